@@ -1,0 +1,10 @@
+// Package python holds the source of the `udfgate` Python package, so that a gateway and its workers
+// never differ in version.
+package python
+
+import "embed"
+
+// Package has one folder, udfgate. It may include bytecode caches, which are not part of it.
+//
+//go:embed all:udfgate
+var Package embed.FS
