@@ -1,0 +1,168 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/grpc/codes"
+
+	"github.com/udfgate/udfgate/client/internal/columns"
+	"github.com/udfgate/udfgate/internal/sqltype"
+	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
+)
+
+// Bind binds a function that gives one value for each row: a scalar, pandas, arrow or async function.
+// Like the other Bind functions it checks the types against the function, waiting out an outage.
+func Bind[In, Out any](ctx context.Context, c *Client, name string, options ...BindOption) (*Func[In, Out], error) {
+	return bindFunc[In](ctx, c, name, options, form{}, rowInput[In], readValues[Out])
+}
+
+// BindTable binds a table function. Out is one of its output rows: a struct, or the value of the only column.
+func BindTable[In, Out any](ctx context.Context, c *Client, name string, options ...BindOption) (*Func[In, []Out], error) {
+	return bindFunc[In](ctx, c, name, options, form{table: true}, rowInput[In], readTables[Out])
+}
+
+// BindAggregate binds a general or pandas aggregate, which takes a whole group of rows at a time.
+func BindAggregate[In, Out any](ctx context.Context, c *Client, name string, options ...BindOption) (*Func[[]In, Out], error) {
+	return bindFunc[[]In](ctx, c, name, options, form{groups: true}, groupInput[In], readValues[Out])
+}
+
+// BindTableAggregate binds a table aggregate, which takes a whole group of rows and gives rows.
+func BindTableAggregate[In, Out any](ctx context.Context, c *Client, name string, options ...BindOption) (*Func[[]In, []Out], error) {
+	return bindFunc[[]In](ctx, c, name, options, form{groups: true, table: true}, groupInput[In], readTables[Out])
+}
+
+// An Update adds rows to an aggregate whose state the caller keeps.
+type Update[In any] struct {
+	// From has the accumulators to start from. None starts a new one, and several are merged.
+	From []Accumulator
+	Rows []In
+	// Retract marks the rows to take out rather than add. It is nil, or as long as Rows.
+	Retract []bool
+}
+
+// A State is an aggregate's result so far, and the accumulator to continue from.
+type State[Out any] struct {
+	Value       Out
+	Accumulator Accumulator
+}
+
+// An Accumulator is an aggregate's state as opaque bytes, which may be stored and sent to any gateway.
+type Accumulator []byte
+
+// BindCarriedAggregate binds a general aggregate so that the caller carries its accumulator from one
+// call to the next.
+func BindCarriedAggregate[In, Out any](ctx context.Context, c *Client, name string, options ...BindOption) (*Func[Update[In], State[Out]], error) {
+	return bindFunc[Update[In]](ctx, c, name, options, form{groups: true, carried: true}, updateInput[In], readStates(readValues[Out]))
+}
+
+// BindCarriedTableAggregate is [BindCarriedAggregate] for a table aggregate.
+func BindCarriedTableAggregate[In, Out any](ctx context.Context, c *Client, name string, options ...BindOption) (*Func[Update[In], State[[]Out]], error) {
+	return bindFunc[Update[In]](ctx, c, name, options, form{groups: true, table: true, carried: true}, updateInput[In], readStates(readTables[Out]))
+}
+
+// A form is what a Bind function expects of the function.
+type form struct{ groups, table, carried bool }
+
+func (f form) check(signature *udfgatev1.Signature) error {
+	kind := signature.GetKind()
+	actual := form{groups: takesGroups(kind), table: givesTable(kind)}
+	if actual.groups == f.groups && actual.table == f.table && (!f.carried || kind != udfgatev1.Kind_KIND_PANDAS_AGGREGATE) {
+		return nil
+	}
+	remedy := map[form]string{
+		{}:                          "gives one value for each row; use Bind",
+		{table: true}:               "is a table function; use BindTable",
+		{groups: true}:              "is an aggregate; use BindAggregate, or BindCarriedAggregate unless it is a pandas one",
+		{groups: true, table: true}: "is a table aggregate; use BindTableAggregate or BindCarriedTableAggregate",
+	}[actual]
+	return callErrorf(codes.InvalidArgument, "%s %s", signature.GetName(), remedy)
+}
+
+func bindFunc[In, Out any](ctx context.Context, c *Client, name string, options []BindOption, form form,
+	newInput func(wanted []arrow.DataType) (*columns.Input, error), newReader func(arrow.DataType) (reader[Out], error),
+) (*Func[In, Out], error) {
+	signature, err := c.Function(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := form.check(signature); err != nil {
+		return nil, err
+	}
+	settings := newBindSettings(options, form.carried)
+	wanted, err := wantedTypes(signature, settings.argumentTypes)
+	f := new(Func[In, Out])
+	if err == nil {
+		f.input, err = newInput(wanted)
+	}
+	if err != nil {
+		return nil, callErrorf(codes.InvalidArgument, "the arguments of %s: %v", signature.GetName(), err)
+	}
+	fields := make([]arrow.Field, len(f.input.Types))
+	for i, dataType := range f.input.Types {
+		fields[i] = arrow.Field{Name: fmt.Sprint("f", i), Type: dataType, Nullable: true}
+		if i < len(signature.GetParameters()) {
+			fields[i].Name = signature.GetParameters()[i].GetName()
+		}
+	}
+	if f.binding, err = c.bind(ctx, signature, arrow.NewSchema(fields, nil), settings); err != nil {
+		return nil, err
+	}
+	if f.read, err = newReader(f.binding.resultType()); err != nil {
+		return nil, callErrorf(codes.InvalidArgument, "the result of %s: %v", signature.GetName(), err)
+	}
+	return f, nil
+}
+
+// wantedTypes gives each argument's type from the caller, or else from the function, or else nil.
+func wantedTypes(signature *udfgatev1.Signature, given []string) ([]arrow.DataType, error) {
+	wanted := make([]arrow.DataType, max(len(given), len(signature.GetParameters())))
+	for i := range wanted {
+		var text string
+		if i < len(given) {
+			text = given[i]
+		}
+		if text == "" && i < len(signature.GetParameters()) {
+			text = signature.GetParameters()[i].GetType()
+		}
+		if text == "" {
+			continue
+		}
+		var err error
+		if wanted[i], err = sqltype.Parse(text); err != nil {
+			return nil, err
+		}
+	}
+	return wanted, nil
+}
+
+func rowInput[In any](wanted []arrow.DataType) (*columns.Input, error) {
+	return columns.Arguments(reflect.TypeFor[In](), wanted)
+}
+
+func groupInput[In any](wanted []arrow.DataType) (*columns.Input, error) {
+	row, err := rowInput[In](wanted)
+	if err != nil {
+		return nil, err
+	}
+	return columns.Grouped(row, reflect.TypeFor[In]()), nil
+}
+
+func updateInput[In any](wanted []arrow.DataType) (*columns.Input, error) {
+	rows, rowsErr := groupInput[In](wanted)
+	from, fromErr := rowInput[[]Accumulator](nil)
+	retract, retractErr := rowInput[[]bool](nil)
+	if err := errors.Join(rowsErr, fromErr, retractErr); err != nil {
+		return nil, err
+	}
+	var update Update[In]
+	return columns.Join(
+		columns.Part{Name: "Rows", Offset: unsafe.Offsetof(update.Rows), Input: rows},
+		columns.Part{Name: "From", Offset: unsafe.Offsetof(update.From), Input: from},
+		columns.Part{Name: "Retract", Offset: unsafe.Offsetof(update.Retract), Input: retract},
+	), nil
+}

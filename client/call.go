@@ -1,0 +1,140 @@
+package client
+
+import (
+	"container/list"
+	"context"
+	"sync"
+)
+
+// With more batches of merged calls under way, each is smaller. With fewer, workers run dry.
+const flightsPerGateway = 4
+
+// A callQueue holds the calls that found no room in flight.
+type callQueue[In, Out any] struct {
+	// mutex guards the queue, each waiter's flight and each flight's callers.
+	mutex sync.Mutex
+	// flying counts the batches under way. Each hands its place on while there are waiters.
+	flying  int
+	waiters list.List
+}
+
+type waiter[In, Out any] struct {
+	row   In
+	bytes int
+	// flight is nil while the waiter is queued.
+	flight *sharedFlight[In, Out]
+	// done is closed once the outcome is set.
+	done  chan struct{}
+	value Out
+	err   error
+}
+
+// A sharedFlight is one batch of merged calls.
+type sharedFlight[In, Out any] struct {
+	waiters []*waiter[In, Out]
+	// encoded is closed once the callers' rows are no longer read.
+	encoded chan struct{}
+	// The last caller to give up cancels the flight.
+	callers int
+	cancel  context.CancelFunc
+}
+
+// Call runs the function on one row. The error is a [*RowError] or a [*CallError].
+//
+// A call is sent at once while there is room in flight. Otherwise it joins the next batch with the
+// other calls that are waiting, and a pandas or arrow function sees those rows together.
+func (f *Func[In, Out]) Call(ctx context.Context, row In) (Out, error) {
+	rows, q := []In{row}, &f.calls
+	bytes := f.bytesOf(&rows[0])
+	q.mutex.Lock()
+	if q.flying < flightsPerGateway*f.binding.client.fleet.count() {
+		q.flying++
+		q.mutex.Unlock()
+		defer f.handOn()
+		results := make([]Result[Out], 1)
+		err := f.binding.run(ctx, 1, func(int) (request, error) { return f.prepare(rows, results) })
+		return results[0].outcome(err)
+	}
+	w := &waiter[In, Out]{row: row, bytes: bytes, done: make(chan struct{})}
+	place := q.waiters.PushBack(w)
+	q.mutex.Unlock()
+	select {
+	case <-w.done:
+		return w.value, w.err
+	case <-ctx.Done():
+		q.abandon(place)
+		return *new(Out), contextError(ctx, nil)
+	}
+}
+
+// outcome puts the row's own error first, since that of a row that was never sent is final.
+func (r Result[Out]) outcome(callErr error) (Out, error) {
+	if r.Err != nil || callErr == nil {
+		return r.Value, r.Err
+	}
+	return *new(Out), callErr
+}
+
+func (q *callQueue[In, Out]) abandon(place *list.Element) {
+	q.mutex.Lock()
+	flight := place.Value.(*waiter[In, Out]).flight
+	if flight == nil {
+		q.waiters.Remove(place)
+		q.mutex.Unlock()
+		return
+	}
+	if flight.callers--; flight.callers == 0 {
+		flight.cancel()
+	}
+	q.mutex.Unlock()
+	// The caller is free to change what its row refers to once Call returns.
+	<-flight.encoded
+}
+
+// handOn passes a finished flight's place to the waiters, or frees it.
+func (f *Func[In, Out]) handOn() {
+	if ctx, flight := f.calls.board(f.binding.limits.rows); flight != nil {
+		go func() {
+			f.fly(ctx, flight)
+			f.handOn()
+		}()
+	}
+}
+
+// board takes the next batch of waiters. If there are none, it frees a place in flight.
+func (q *callQueue[In, Out]) board(maxRows int) (context.Context, *sharedFlight[In, Out]) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	if q.waiters.Len() == 0 {
+		q.flying--
+		return nil, nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	flight := &sharedFlight[In, Out]{encoded: make(chan struct{}), cancel: cancel}
+	for room := batchBytes; q.waiters.Len() > 0 && flight.callers < maxRows; flight.callers++ {
+		w := q.waiters.Front().Value.(*waiter[In, Out])
+		if room -= w.bytes; room < 0 && flight.callers > 0 {
+			break
+		}
+		q.waiters.Remove(q.waiters.Front())
+		w.flight, flight.waiters = flight, append(flight.waiters, w)
+	}
+	return ctx, flight
+}
+
+func (f *Func[In, Out]) fly(ctx context.Context, flight *sharedFlight[In, Out]) {
+	defer flight.cancel()
+	rows, results := make([]In, len(flight.waiters)), make([]Result[Out], len(flight.waiters))
+	for i, w := range flight.waiters {
+		rows[i] = w.row
+	}
+	merged, err := f.prepare(rows, results)
+	close(flight.encoded)
+	if err == nil {
+		err = f.binding.run(ctx, 1, func(int) (request, error) { return merged, nil })
+	}
+	for i, w := range flight.waiters {
+		w.value, w.err = results[i].outcome(err)
+		close(w.done)
+	}
+}

@@ -1,0 +1,51 @@
+package client
+
+import (
+	"fmt"
+
+	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
+)
+
+const (
+	// Large enough to hide the cost of a message, and small enough to stay in a core's cache.
+	batchBytes = 1 << 20
+	// The gateway takes messages of 64 MiB. The rest is for headers, bitmaps and padding.
+	maxBatchBytes = 63 << 20
+)
+
+// batchLimits says where a caller's rows may be cut into batches.
+type batchLimits struct {
+	rows int
+	// multiple is the Arrow batch size if a row's result depends on which rows share its call, else 1.
+	multiple int
+}
+
+// A span is the rows [from, to) of a call.
+type span struct{ from, to int }
+
+// cut divides rows into batches. within says how many of a span's rows fit in a number of bytes, but
+// at least one.
+func (l batchLimits) cut(rows int, within func(rows span, bytes int) int) []span {
+	var spans []span
+	for from := 0; from < rows; from = spans[len(spans)-1].to {
+		count := within(span{from, from + min(rows-from, l.rows)}, batchBytes)
+		switch {
+		case from+count == rows:
+		case count >= l.multiple:
+			count -= count % l.multiple
+		default:
+			count = within(span{from, from + min(rows-from, l.rows, l.multiple)}, maxBatchBytes)
+		}
+		spans = append(spans, span{from, from + count})
+	}
+	return spans
+}
+
+func tooLargeError(bytes int) *RowError {
+	return &RowError{
+		Kind: udfgatev1.ErrorKind_ERROR_KIND_LIMIT,
+		Message: fmt.Sprintf("the arguments take %.1f MiB, and one row or group may take at most %d MiB, to fit the gateway's "+
+			"fixed limit of 64 MiB a message; pass a reference to large data, or carry an aggregate's accumulator",
+			float64(bytes)/(1<<20), maxBatchBytes>>20),
+	}
+}

@@ -1,0 +1,64 @@
+package client
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"google.golang.org/grpc"
+	grpcbackoff "google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/udfgate/udfgate/internal/arrowwire"
+)
+
+const (
+	// One row of an answer may have 256 MiB.
+	maxAnswerBytes = 257 << 20
+	// A fixed window saves the pings with which gRPC would size it.
+	windowBytes   = 8 << 20
+	ioBufferBytes = 256 << 10
+)
+
+func dialOptions(s *settings) []grpc.DialOption {
+	transport := insecure.NewCredentials()
+	if s.tls != nil {
+		transport = credentials.NewTLS(s.tls)
+	}
+	options := []grpc.DialOption{
+		grpc.WithTransportCredentials(transport),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(arrowwire.Codec{}), grpc.MaxCallRecvMsgSize(maxAnswerBytes)),
+		grpc.WithStaticStreamWindowSize(windowBytes),
+		grpc.WithStaticConnWindowSize(4 * windowBytes),
+		grpc.WithReadBufferSize(ioBufferBytes),
+		grpc.WithWriteBufferSize(ioBufferBytes),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 10 * time.Second}),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           grpcbackoff.Config{BaseDelay: firstPause, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: 5 * time.Second,
+		}),
+		// NO_PROXY goes by name, and gRPC would see only the resolved address.
+		grpc.WithNoProxy(),
+	}
+	if s.token != "" {
+		options = append(options, grpc.WithPerRPCCredentials(bearerToken(s.token)))
+	}
+	return options
+}
+
+func dial(t target, options []grpc.DialOption) (*grpc.ClientConn, error) {
+	if isUnix(t.socket) {
+		return grpc.NewClient(t.socket, options...)
+	}
+	return grpc.NewClient("passthrough:///"+url.PathEscape(t.socket), append([]grpc.DialOption{grpc.WithAuthority(t.name)}, options...)...)
+}
+
+type bearerToken string
+
+func (t bearerToken) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + string(t)}, nil
+}
+
+func (bearerToken) RequireTransportSecurity() bool { return false }

@@ -1,0 +1,153 @@
+// Package columns converts between Go values and Arrow columns.
+//
+// A converter is compiled once from a Go type, and then works a column at a time on the addresses of
+// the values, so only maps and text marshalers need reflection for each value. A nil address is a NULL
+// to encode, or a value not to decode. A converter may overwrite the list of addresses that it is
+// given, and is safe for concurrent use.
+package columns
+
+import (
+	"encoding"
+	"fmt"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
+// Fail hears of a value that cannot be converted. The converter goes on with the others.
+type Fail func(position int, err error)
+
+// inField names the struct field in which a value failed.
+func (fail Fail) inField(name string) Fail {
+	return func(position int, err error) { fail(position, fmt.Errorf("%s: %w", name, err)) }
+}
+
+// Addresses lists where each element of values is.
+func Addresses[T any](values []T) []unsafe.Pointer {
+	addresses := make([]unsafe.Pointer, len(values))
+	for i := range values {
+		addresses[i] = unsafe.Pointer(&values[i])
+	}
+	return addresses
+}
+
+// shifted lists the addresses of one field of the structs at the given ones.
+func shifted(structs []unsafe.Pointer, offset uintptr) []unsafe.Pointer {
+	fields := make([]unsafe.Pointer, len(structs))
+	for i, address := range structs {
+		if address != nil {
+			fields[i] = unsafe.Add(address, offset)
+		}
+	}
+	return fields
+}
+
+// sliceHeader is how a slice of any type lies in memory.
+type sliceHeader struct {
+	data             unsafe.Pointer
+	length, capacity int
+}
+
+// appendElements adds the addresses of count values that lie in a row.
+func appendElements(addresses []unsafe.Pointer, first unsafe.Pointer, count int, stride uintptr) []unsafe.Pointer {
+	for i := range count {
+		addresses = append(addresses, unsafe.Add(first, uintptr(i)*stride))
+	}
+	return addresses
+}
+
+var (
+	timeType        = reflect.TypeFor[time.Time]()
+	durationType    = reflect.TypeFor[time.Duration]()
+	ratType         = reflect.TypeFor[big.Rat]()
+	bigIntType      = reflect.TypeFor[big.Int]()
+	marshalerType   = reflect.TypeFor[encoding.TextMarshaler]()
+	unmarshalerType = reflect.TypeFor[encoding.TextUnmarshaler]()
+)
+
+func implements(goType, methods reflect.Type) bool {
+	return reflect.PointerTo(goType).Implements(methods)
+}
+
+func isBytes(goType reflect.Type) bool {
+	return goType.Kind() == reflect.Slice && goType.Elem().Kind() == reflect.Uint8
+}
+
+func isNested(dataType arrow.DataType) bool {
+	_, nested := dataType.(arrow.NestedType)
+	return nested
+}
+
+// A member is a struct field that takes part.
+type member struct {
+	name   string
+	goType reflect.Type
+	offset uintptr
+}
+
+// members lists the exported fields of a struct, with those of embedded structs in their place.
+func members(goType reflect.Type) []member {
+	var found []member
+	for field := range goType.Fields() {
+		name := field.Tag.Get("udfgate")
+		switch {
+		case name == "-":
+		case name == "" && field.Anonymous && isRecord(field.Type):
+			for _, inner := range members(field.Type) {
+				inner.offset += field.Offset
+				found = append(found, inner)
+			}
+		case field.IsExported():
+			if name == "" {
+				name = field.Name
+			}
+			found = append(found, member{name, field.Type, field.Offset})
+		}
+	}
+	return found
+}
+
+// isRecord tells a struct of fields from one that stands for a single value, such as a time.
+func isRecord(goType reflect.Type) bool {
+	return goType.Kind() == reflect.Struct && !implements(goType, marshalerType)
+}
+
+// membersFor gives the member for each field of a ROW: by name, so that UserID matches user_id, or in
+// order if the ROW has only the names f0, f1 and so on that Flink makes up.
+func membersFor(goType reflect.Type, row *arrow.StructType) ([]member, error) {
+	available := members(goType)
+	if len(available) != row.NumFields() {
+		return nil, fmt.Errorf("it has %d exported fields and needs %d", len(available), row.NumFields())
+	}
+	matched, unnamed := make([]member, len(available)), true
+	var missing error
+	for i, field := range row.Fields() {
+		unnamed = unnamed && field.Name == fmt.Sprint("f", i)
+		var candidates []member
+		for _, candidate := range available {
+			if candidate.name == field.Name {
+				candidates = []member{candidate}
+				break
+			}
+			if looseName(candidate.name) == looseName(field.Name) {
+				candidates = append(candidates, candidate)
+			}
+		}
+		if len(candidates) != 1 || slices.Contains(matched, candidates[0]) {
+			missing = fmt.Errorf("no one field stands for %q; tag it `udfgate:%q`", field.Name, field.Name)
+			continue
+		}
+		matched[i] = candidates[0]
+	}
+	if missing != nil && unnamed {
+		return available, nil
+	}
+	return matched, missing
+}
+
+func looseName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }

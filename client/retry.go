@@ -1,0 +1,89 @@
+package client
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/grpc/codes"
+)
+
+const (
+	firstPause   = 25 * time.Millisecond
+	longestPause = 2 * time.Second
+)
+
+// A retrier carries one piece of work through outages.
+type retrier struct {
+	client *Client
+	// The outage since the work last made progress.
+	outage   error
+	since    time.Time
+	failures int
+}
+
+// do runs attempt on the least loaded gateway that is not among except, and again after each outage.
+func (r *retrier) do(ctx context.Context, except map[*gateway]bool, attempt func(*gateway) error) error {
+	fleet := r.client.fleet
+	for ctx.Err() == nil {
+		g, failure := fleet.lease(ctx, except)
+		if failure == nil {
+			err := attempt(g)
+			if err == nil {
+				fleet.release(g, false)
+				return nil
+			}
+			failure = asCallError(err, g.String())
+			fleet.release(g, failure.Code == codes.Unavailable)
+		}
+		if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+			// gRPC can see a deadline pass just before the context does.
+			<-ctx.Done()
+		}
+		switch {
+		case ctx.Err() != nil:
+		case r.client.life.Err() != nil:
+			return closedError()
+		case failure.Code != codes.Unavailable:
+			return failure
+		default:
+			if err := r.pause(ctx, failure); err != nil {
+				return err
+			}
+		}
+	}
+	return contextError(ctx, r.outage)
+}
+
+// progressed starts the retry timeout and the backoff afresh.
+func (r *retrier) progressed() { r.outage, r.failures = nil, 0 }
+
+func (r *retrier) pause(ctx context.Context, outage *CallError) error {
+	if r.failures == 0 {
+		r.since = time.Now()
+	}
+	r.outage = outage
+	left := r.client.retryTimeout - time.Since(r.since)
+	if left <= 0 {
+		return callErrorf(codes.Unavailable, "%v (tried for %s)", outage, time.Since(r.since).Round(100*time.Millisecond))
+	}
+	pause := min(backoff(r.failures), left)
+	r.failures++
+	r.client.onRetry(outage, pause)
+	r.client.fleet.lookAgain()
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
+	case <-r.client.life.Done():
+	}
+	return nil
+}
+
+// backoff has no pause after a first failure, which is often just a stream that outlived its gateway.
+func backoff(failures int) time.Duration {
+	if failures == 0 {
+		return 0
+	}
+	ceiling := min(firstPause<<min(failures-1, 16), longestPause)
+	return ceiling/2 + rand.N(ceiling/2)
+}
