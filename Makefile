@@ -25,8 +25,8 @@ venv: $(VENV) ## Make .venv, a Python that can run workers, the tests and the de
 
 test: test-go ## Run all tests
 
-test-go: build $(VENV)
-	go test -race -timeout 15m ./...
+test-go: $(VENV)
+	GORACE=atexit_sleep_ms=0 go test -race -count=1 -timeout 15m ./...
 
 lint: lint-go lint-proto ## Run all linters
 

@@ -146,7 +146,7 @@ func (w *headerWalk) fields(owner table, slot, depth int) {
 				panic(fmt.Errorf("%w: a fixed-size binary value may have at most %d bytes; send it as binary", ErrTooLarge, maxFixedBinaryBytes))
 			}
 		case unionTag, runEndTag:
-			panic(errors.New("union and run-end encoded columns are not supported; send plain columns"))
+			panic(fmt.Errorf("%w: a column is a union or is run-end encoded; send plain columns", errors.ErrUnsupported))
 		}
 		w.fields(field, fieldChildren, depth+1)
 	}

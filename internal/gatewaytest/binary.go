@@ -1,0 +1,37 @@
+package gatewaytest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/gofrs/flock"
+)
+
+// Binary is the udfgate command, built from the checkout as it is now. It has the race detector if
+// the caller does.
+var Binary = sync.OnceValue(func() string {
+	path, arguments := filepath.Join(Root(), "bin", "udfgate"), []string{"build"}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		path, arguments = filepath.Join(Root(), ".cache", "udfgate-race"), append(arguments, "-race")
+	}
+	// Several packages' tests run at once.
+	lock := flock.New(filepath.Join(Root(), ".cache", "build.lock"))
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		panic(err)
+	}
+	if err := lock.Lock(); err != nil {
+		panic(err)
+	}
+	defer lock.Close()
+	build := exec.Command("go", append(arguments, "-o", path, "./cmd/udfgate")...)
+	build.Dir = Root()
+	if said, err := build.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("build udfgate: %v\n%s", err, said))
+	}
+	return path
+})

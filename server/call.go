@@ -1,0 +1,207 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/udfgate/udfgate/internal/arrowrows"
+	"github.com/udfgate/udfgate/internal/arrowwire"
+	"github.com/udfgate/udfgate/internal/text"
+	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
+	"github.com/udfgate/udfgate/workerpool"
+)
+
+const (
+	errorsHeader         = "udfgate-errors"
+	optionsHeader        = "udfgate-options-bin"
+	arrowBatchSizeHeader = "udfgate-arrow-batch-size"
+	// A carried accumulator and the retract flags follow the arguments.
+	accumulatorColumns = 2
+)
+
+// A call is what a stream asked for when it opened.
+type call struct {
+	name      string
+	options   *udfgatev1.CallOptions
+	tagged    bool // answers carry an AnswerTag
+	rowErrors bool // answers have an error column
+	decoder   *arrowwire.Decoder
+	// input is the schema that workers get, and encoded says whether batches come in another.
+	input   *arrow.Schema
+	encoded bool
+	output  *arrow.Schema
+	// errorColumn is where that column goes among the worker's.
+	errorColumn int
+	givesRows   bool
+	contract    string
+	// arrowBatchSize is the one in force when the stream opened.
+	arrowBatchSize uint32
+}
+
+// A binding is a call's line to one version of its function.
+type binding struct {
+	version  *version
+	function *function
+	options  *udfgatev1.CallOptions
+	stream   *workerpool.Stream
+	cache    *cachedStream // nil without a cache
+}
+
+func newCall(ctx context.Context, f *function, schema *arrowwire.Frame) (c *call, err error) {
+	c = &call{name: f.name(), options: &udfgatev1.CallOptions{}, givesRows: f.GivesRows()}
+	if err := c.readHeaders(ctx); err != nil {
+		return nil, err
+	}
+	if c.decoder, err = arrowwire.NewDecoder(schema, maxMessageBytes); err != nil {
+		return nil, err
+	}
+	c.input = arrowrows.PlainSchema(c.decoder.Schema())
+	c.encoded = !slices.EqualFunc(c.input.Fields(), c.decoder.Schema().Fields(), func(plain, sent arrow.Field) bool {
+		return arrow.TypeEqual(plain.Type, sent.Type)
+	})
+	if err := c.checkArguments(f); err != nil {
+		return nil, err
+	}
+	if err := c.checkParameters(f); err != nil {
+		return nil, inFunction(c.name, err)
+	}
+	fields := f.OutputSchema(c.options).Fields()
+	if c.errorColumn = 1; c.givesRows {
+		c.errorColumn = 2
+	}
+	if c.rowErrors {
+		fields = slices.Insert(fields, c.errorColumn, arrow.Field{Name: "error", Type: arrow.BinaryTypes.String, Nullable: true})
+	}
+	c.output, c.contract = arrow.NewSchema(fields, nil), c.contractOf(f)
+	return c, nil
+}
+
+func (c *call) readHeaders(ctx context.Context) error {
+	for _, value := range metadata.ValueFromIncomingContext(ctx, errorsHeader) {
+		if c.rowErrors = value == "rows"; !c.rowErrors {
+			return status.Errorf(codes.InvalidArgument, "the header %s is %q, and its only value is rows", errorsHeader, text.Cut(value, 100))
+		}
+	}
+	for _, value := range metadata.ValueFromIncomingContext(ctx, optionsHeader) {
+		c.tagged = true
+		if err := proto.Unmarshal([]byte(value), c.options); err != nil {
+			return status.Errorf(codes.InvalidArgument, "the header %s is not a CallOptions message: %v", optionsHeader, err)
+		}
+	}
+	return nil
+}
+
+func (c *call) arguments() int {
+	if c.options.GetCarryAccumulator() {
+		return c.input.NumFields() - accumulatorColumns
+	}
+	return c.input.NumFields()
+}
+
+func (c *call) checkArguments(f *function) error {
+	signature, given := f.signature, c.arguments()
+	if kind := signature.GetKind(); c.options.GetCarryAccumulator() {
+		if kind != udfgatev1.Kind_KIND_AGGREGATE && kind != udfgatev1.Kind_KIND_TABLE_AGGREGATE {
+			return status.Errorf(codes.InvalidArgument, "%s has no accumulator to carry: only general and table aggregates do", f.name())
+		}
+		if given < 0 {
+			return status.Error(codes.InvalidArgument, "a call that carries its accumulator ends with two columns: accumulators and retract flags")
+		}
+	}
+	least, most := int(signature.GetRequiredArguments()), len(signature.GetParameters())
+	if given >= least && (given <= most || signature.GetVariadic()) {
+		return nil
+	}
+	names := make([]string, most)
+	for i, parameter := range signature.GetParameters() {
+		names[i] = parameter.GetName()
+	}
+	takes := fmt.Sprint(least)
+	if signature.GetVariadic() {
+		takes, names = "at least "+takes, append(names, "...")
+	} else if most > least {
+		takes += fmt.Sprint(" to ", most)
+	}
+	if takes += " argument"; least != 1 || most > 1 {
+		takes += "s"
+	}
+	return status.Errorf(codes.InvalidArgument, "%s(%s) takes %s, and the call has %d; send one column for each, in order",
+		f.name(), strings.Join(names, ", "), takes, given)
+}
+
+// checkParameters refuses a job that counts on a parameter which the function gets another value for.
+func (c *call) checkParameters(f *function) error {
+	if len(c.options.GetJobParameters()) == 0 {
+		return nil
+	}
+	for _, key := range f.ParametersRead() {
+		theirs, set := c.options.GetJobParameters()[key]
+		if ours, known := f.poolConfig.Parameters[key]; set && (!known || ours != theirs) {
+			// Neither value is shown, since either may be a secret.
+			return status.Errorf(codes.InvalidArgument, "the job sets the parameter %q, which the function reads, and the gateway "+
+				"does not have that value; functions get only the gateway's, so start it with --param %s=VALUE or unset the job's", key, key)
+		}
+	}
+	return nil
+}
+
+// contractOf describes what this call relies on in a function.
+func (c *call) contractOf(f *function) string {
+	types := make([]string, c.arguments())
+	for i := range types {
+		types[i] = "ANY"
+		if parameters := f.signature.GetParameters(); i < len(parameters) {
+			types[i] = cmp.Or(parameters[i].GetType(), types[i])
+		}
+	}
+	kind := strings.ToLower(strings.TrimPrefix(f.signature.GetKind().String(), "KIND_"))
+	if f.Vectorized() && f.settings.RowIndependent {
+		kind = "row-independent " + kind
+	}
+	return fmt.Sprintf("%s (%s) -> %s", kind, strings.Join(types, ", "), f.signature.GetResultType())
+}
+
+// findAgain finds the call's function in a later version, if the stream can go on with it.
+func (c *call) findAgain(v *version) (*function, error) {
+	f := v.byName[c.name]
+	if f == nil {
+		return nil, status.Errorf(codes.FailedPrecondition, "a reload removed %s", c.name)
+	}
+	if err := c.checkArguments(f); err != nil {
+		return nil, status.Errorf(codes.FailedPrecondition, "a reload changed the signature: %s", status.Convert(err).Message())
+	}
+	if now := c.contractOf(f); now != c.contract {
+		return nil, status.Errorf(codes.FailedPrecondition,
+			"a reload changed the signature of %s from %s to %s; update the caller and open a new stream", c.name, c.contract, now)
+	}
+	return f, nil
+}
+
+func (c *call) bind(v *version, f *function) (*binding, error) {
+	b := &binding{version: v, function: f, options: &udfgatev1.CallOptions{
+		TimeZone:          cmp.Or(c.options.GetTimeZone(), v.catalog.TimeZone),
+		ArrowBatchSize:    cmp.Or(uint32(f.arrowBatchSize), c.options.GetArrowBatchSize(), uint32(v.catalog.ArrowBatchSize)),
+		ConstantArguments: c.options.GetConstantArguments(),
+		CarryAccumulator:  c.options.GetCarryAccumulator(),
+	}}
+	settings := f.settings
+	// Two callers' constants may differ, so their rows cannot share a call.
+	settings.Unshared = len(b.options.GetConstantArguments()) > 0 && f.Vectorized()
+	var err error
+	if b.stream, err = f.NewStream(c.input, b.options, settings); err != nil {
+		return nil, err
+	}
+	if f.cache != nil {
+		b.cache = newCachedStream(b, c.input)
+	}
+	return b, nil
+}

@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/udfgate/udfgate/internal/arrowwire"
+	"github.com/udfgate/udfgate/internal/text"
+	"github.com/udfgate/udfgate/workerpool"
+)
+
+// Some clients drop a longer status and report a bare stream reset.
+const maxStatusBytes = 2000
+
+func (s *Server) guardUnary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
+	err = s.guard(ctx, info.FullMethod, func() (err error) {
+		response, err = handle(ctx, request)
+		return err
+	})
+	return response, err
+}
+
+func (s *Server) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	return s.guard(stream.Context(), info.FullMethod, func() error { return handle(service, stream) })
+}
+
+// guard stands before every call: it authenticates, contains panics and gives errors their codes.
+func (s *Server) guard(ctx context.Context, method string, handle func() error) error {
+	// Kubernetes' probes cannot send a token.
+	if s.config.Token != "" && !strings.HasPrefix(method, "/grpc.health.") && !s.hasToken(ctx) {
+		return status.Error(codes.Unauthenticated, "this gateway needs its token, as the header `authorization: Bearer TOKEN`")
+	}
+	if err := s.contain(handle); err != nil {
+		return toStatus(err).Err()
+	}
+	return nil
+}
+
+func (s *Server) hasToken(ctx context.Context) bool {
+	want := sha256.Sum256([]byte(s.config.Token))
+	for _, header := range metadata.ValueFromIncomingContext(ctx, "authorization") {
+		scheme, token, _ := strings.Cut(header, " ")
+		if got := sha256.Sum256([]byte(token)); strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
+			return true
+		}
+	}
+	return false
+}
+
+// contain makes a panic end one call and not the gateway.
+func (s *Server) contain(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.log.Error("a call panicked", zap.Any("cause", cause), zap.Stack("stack"))
+			err = fmt.Errorf("fault in the gateway: %v", cause)
+		}
+	}()
+	return work()
+}
+
+func toStatus(err error) *status.Status {
+	code := codes.Internal
+	if known, ok := status.FromError(err); ok {
+		return status.New(known.Code(), text.Cut(known.Message(), maxStatusBytes))
+	}
+	switch {
+	case errors.Is(err, workerpool.ErrUnavailable):
+		code = codes.Unavailable
+	case errors.Is(err, workerpool.ErrTooLarge), errors.Is(err, arrowwire.ErrTooLarge):
+		code = codes.ResourceExhausted
+	case errors.Is(err, workerpool.ErrInvalid), errors.Is(err, arrowwire.ErrMalformed), errors.Is(err, errors.ErrUnsupported):
+		code = codes.InvalidArgument
+	case errors.Is(err, workerpool.ErrCrashing):
+		code = codes.Aborted
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		code = status.FromContextError(err).Code()
+	}
+	return status.New(code, text.Cut(err.Error(), maxStatusBytes))
+}
+
+var (
+	errLoading  = status.Error(codes.Unavailable, "the gateway is still loading its functions")
+	errStopping = status.Error(codes.Unavailable, "the gateway is shutting down")
+)
+
+// inFunction names the function that an error of a call concerns.
+func inFunction(name string, err error) error {
+	known := toStatus(err)
+	return status.Errorf(known.Code(), "%s: %s", name, known.Message())
+}

@@ -1,0 +1,70 @@
+package workerpool
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// Mode says how a pool spreads its lanes over processes.
+type Mode string
+
+// The modes: N interpreters with a lane each, or one interpreter with N lanes.
+const (
+	ProcessMode Mode = "process"
+	ThreadMode  Mode = "thread"
+)
+
+// Config describes a pool.
+type Config struct {
+	Name string
+	// Sources are .py files, folders of them, or dotted module names.
+	Sources     []string
+	ImportPaths []string
+	// Only limits the pool to these names.
+	Only []string
+	// Python is the workers' interpreter, or the one to build Requirements for. Empty: the active one.
+	Python       string
+	Requirements string
+	Mode         Mode
+	// Workers is the number of lanes. Zero: a lane for each CPU, as far as memory allows.
+	Workers    int
+	Parameters map[string]string
+	// MemoryLimit is for each process, in bytes. Zero: its share of what the machine allows.
+	MemoryLimit uint64
+	// RecycleRows replaces a process after about that many rows. Zero: never.
+	RecycleRows uint64
+	// Pools is how many pools share the machine's memory.
+	Pools int
+	// TrackFiles makes Files cover the data files that loading read.
+	TrackFiles bool
+	Log        *zap.Logger
+	Observer   Observer
+}
+
+// Observer is told what a pool does. Its methods must be quick and safe for concurrent use.
+type Observer interface {
+	// SliceRan reports one request to a worker: how long its oldest row queued and how long it ran.
+	SliceRan(function string, queued, ran time.Duration)
+	// WorkerLost reports a process that has to be replaced.
+	WorkerLost(pool, reason string)
+}
+
+// Settings say how a stream's function is run.
+type Settings struct {
+	// Timeout is the longest that one Python call may take.
+	Timeout time.Duration
+	// RowIndependent allows cutting and merging batches anywhere.
+	RowIndependent bool
+	// Unshared keeps the stream's rows out of calls with those of other streams or batches.
+	Unshared bool
+	// Concurrency is the most async rows at once in a lane.
+	Concurrency int
+	// UnavailableOn names the exceptions that mean an outage.
+	UnavailableOn []string
+	// MaxOutputRows bounds what one row of a table function gives.
+	MaxOutputRows int
+}
+
+// MaxOutputBytes bounds what one row, or one vectorized call, may give.
+const MaxOutputBytes = 256 << 20

@@ -1,0 +1,37 @@
+package workerpool
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// TokenVariable holds the gateway's token, which workers must not see.
+const TokenVariable = "UDFGATE_TOKEN"
+
+// Native libraries size their thread pools by these at import, and otherwise by the whole machine.
+var threadVariables = []string{
+	"OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS",
+	"NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT", "ARROW_IO_THREADS",
+	"ORT_INTRA_OP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "UDFGATE_THREADS",
+}
+
+// workerEnvironment is the gateway's environment with thread pools capped. What the user set stays.
+func workerEnvironment(threads int) []string {
+	// The libraries' own variables override this one, so they must follow it.
+	if chosen, err := strconv.Atoi(os.Getenv("OMP_NUM_THREADS")); err == nil && chosen > 0 {
+		threads = chosen
+	}
+	env := []string{
+		"PYTHONUNBUFFERED=1", "ORT_INTER_OP_NUM_THREADS=1", "TF_NUM_INTEROP_THREADS=1",
+		"TOKENIZERS_PARALLELISM=" + strconv.FormatBool(threads > 1),
+	}
+	for _, name := range threadVariables {
+		env = append(env, name+"="+strconv.Itoa(threads))
+	}
+	// Of two settings of one variable, the later counts.
+	return append(env, slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return strings.HasPrefix(setting, TokenVariable+"=")
+	})...)
+}

@@ -1,0 +1,49 @@
+package workerpool
+
+import (
+	"archive/zip"
+	"bytes"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/udfgate/udfgate/python"
+)
+
+var packageArchive = sync.OnceValues(func() ([]byte, error) {
+	var archive bytes.Buffer
+	writer := zip.NewWriter(&archive)
+	err := fs.WalkDir(python.Package, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || entry.IsDir() && entry.Name() != "__pycache__":
+			return err
+		case entry.IsDir():
+			return fs.SkipDir
+		}
+		content, err := python.Package.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		file, err := writer.CreateHeader(&zip.FileHeader{Name: path, Method: zip.Store})
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(content)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = writer.Close()
+	return archive.Bytes(), err
+})
+
+// writePackage gives one worker its own copy of the Python package. A shared copy would have to
+// survive the system's cleaning of temporary files for as long as the gateway runs.
+func writePackage(path string) error {
+	archive, err := packageArchive()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, archive, 0o600)
+}

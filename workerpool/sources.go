@@ -1,0 +1,147 @@
+package workerpool
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	workerv1 "github.com/udfgate/udfgate/proto/udfgate/worker/v1"
+)
+
+const (
+	maxPinnedBytes = 64 << 20
+	// Links can make a loop.
+	maxPackageDepth = 16
+)
+
+var (
+	identifier = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
+	moduleName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)*$`)
+)
+
+// A root is a folder on the workers' import path.
+type root struct {
+	dir string
+	// whole means that the user named the folder. Otherwise it may be a home folder, so only its
+	// own files and its regular packages are taken.
+	whole bool
+}
+
+// pinSources reads the Python files that a pool will serve, so that a worker started later runs the
+// same code whatever is on disk by then.
+func pinSources(config Config) (*workerv1.LoadRequest, *fileWatch, error) {
+	request := &workerv1.LoadRequest{Only: config.Only, Parameters: config.Parameters, PinnedFiles: map[string][]byte{}}
+	roots, err := resolveSources(config, request)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Taken before the files are read, so that a change made meanwhile is seen as one.
+	files := newFileWatch(roots)
+	if config.Requirements != "" {
+		files.add(requirementFiles(config.Requirements)...)
+	}
+	for _, value := range config.Parameters {
+		if info, err := os.Stat(value); err == nil && info.Mode().IsRegular() {
+			files.add(value)
+		}
+	}
+	total := 0
+	for _, path := range pythonFiles(roots) {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			continue // Python says so if the file is needed.
+		}
+		if total += len(content); total > maxPinnedBytes {
+			return nil, nil, fmt.Errorf("the Python files beside the sources and under --path hold more than %d MiB; "+
+				"move the functions to a folder of their own, and install libraries into the environment", maxPinnedBytes>>20)
+		}
+		request.PinnedFiles[path] = content
+	}
+	return request, files, nil
+}
+
+func resolveSources(config Config, request *workerv1.LoadRequest) ([]root, error) {
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	absolute := func(path string) string {
+		if filepath.IsAbs(path) {
+			return filepath.Clean(path)
+		}
+		return filepath.Join(workDir, path)
+	}
+	var roots []root
+	for _, path := range config.ImportPaths {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("--path: %w", err)
+		}
+		path = absolute(path)
+		// PyFlink's python.files lists single files too.
+		whole := filepath.Ext(path) != ".py"
+		if !whole {
+			path = filepath.Dir(path)
+		}
+		request.ImportPaths, roots = append(request.ImportPaths, path), append(roots, root{path, whole})
+	}
+	hasModule := false
+	for _, source := range config.Sources {
+		info, err := os.Stat(source)
+		switch isPython := filepath.Ext(source) == ".py"; {
+		case err == nil && info.IsDir():
+			source = absolute(source)
+			roots = append(roots, root{source, true})
+		case err == nil && isPython:
+			source = absolute(source)
+			roots = append(roots, root{filepath.Dir(source), false})
+		case !isPython && moduleName.MatchString(source) && (err != nil || !strings.Contains(source, ".")):
+			hasModule = true
+		case err != nil:
+			return nil, fmt.Errorf("no such file or folder: %s; a source is a .py file, a folder of them or a module's name", absolute(source))
+		default:
+			return nil, fmt.Errorf("%s is not a .py file; a source is a .py file, a folder of them or a module's name", source)
+		}
+		request.Sources = append(request.Sources, source)
+	}
+	if hasModule {
+		request.ImportPaths, roots = append(request.ImportPaths, workDir), append(roots, root{workDir, false})
+	}
+	return roots, nil
+}
+
+// pythonFiles lists what could be imported from the roots.
+func pythonFiles(roots []root) []string {
+	var files []string
+	seen := map[string]bool{}
+	var walk func(dir string, whole bool, depth int)
+	walk = func(dir string, whole bool, depth int) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			name, path := entry.Name(), filepath.Join(dir, entry.Name())
+			switch {
+			case strings.HasSuffix(name, ".py") && !strings.HasPrefix(name, "."):
+				if !seen[path] {
+					seen[path], files = true, append(files, path)
+				}
+			case entry.Type()&(fs.ModeDir|fs.ModeSymlink) == 0 || depth == maxPackageDepth || !identifier.MatchString(name):
+			case exists(path, "__init__.py"):
+				walk(path, true, depth+1)
+			case whole && entry.IsDir() && name != "__pycache__" && name != "node_modules" &&
+				!exists(path, "pyvenv.cfg") && !exists(path, "conda-meta"):
+				walk(path, true, depth+1)
+			}
+		}
+	}
+	for _, r := range roots {
+		walk(r.dir, r.whole, 0)
+	}
+	return files
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
