@@ -26,7 +26,7 @@ func BindArrow(ctx context.Context, c *Client, name string, arguments *arrow.Sch
 	if err != nil {
 		return nil, err
 	}
-	b, err := c.bind(ctx, signature, arrowrows.PlainSchema(arguments), newBindSettings(options, false))
+	b, err := c.bind(ctx, signature, arrowrows.PlainSchema(arguments), newBindSettings(options))
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (f *ArrowFunc) Batch(ctx context.Context, batch arrow.RecordBatch) (*ArrowA
 	var failuresMutex sync.Mutex
 	err = b.run(ctx, len(spans), func(number int) (request, error) {
 		rows := spans[number]
-		frame, err := b.encode(batch.NewSlice(int64(rows.from), int64(rows.to)))
+		frame, err := b.encode(arrowwire.Slice(batch, rows.from, rows.to))
 		return request{frame, rows.to - rows.from, func(a answer) {
 			failuresMutex.Lock()
 			a.eachFailure(func(row int, failure *RowError) { failures[rows.from+row] = failure })

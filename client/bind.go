@@ -93,7 +93,8 @@ func bindFunc[In, Out any](ctx context.Context, c *Client, name string, options 
 	if err := form.check(signature); err != nil {
 		return nil, err
 	}
-	settings := newBindSettings(options, form.carried)
+	settings := newBindSettings(options)
+	settings.call.CarryAccumulator = form.carried
 	wanted, err := wantedTypes(signature, settings.argumentTypes)
 	f := new(Func[In, Out])
 	if err == nil {

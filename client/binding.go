@@ -23,6 +23,7 @@ const (
 	// Further callers of one binding wait for their turn.
 	maxBusyStreams        = 64
 	defaultBatchRows      = 32_000
+	maxBatchRows          = 1 << 24
 	defaultArrowBatchRows = 1000
 )
 
@@ -45,8 +46,8 @@ type binding struct {
 	idle  []*stream
 }
 
-func newBindSettings(options []BindOption, carried bool) *bindSettings {
-	s := &bindSettings{call: &udfgatev1.CallOptions{CarryAccumulator: carried}}
+func newBindSettings(options []BindOption) *bindSettings {
+	s := &bindSettings{call: new(udfgatev1.CallOptions)}
 	for _, option := range options {
 		option(s)
 	}
@@ -67,7 +68,7 @@ func (c *Client) bind(ctx context.Context, signature *udfgatev1.Signature, argum
 		headers:   metadata.Pairs("udfgate-errors", "rows", "udfgate-options-bin", string(options)),
 		opening:   arrowwire.EncodeSchema(arguments),
 		busy:      make(chan struct{}, maxBusyStreams),
-		limits:    batchLimits{rows: cmp.Or(max(0, s.batchRows), defaultBatchRows), multiple: 1},
+		limits:    batchLimits{rows: cmp.Or(min(max(0, s.batchRows), maxBatchRows), defaultBatchRows), multiple: 1},
 	}
 	b.opening.Descriptor = descriptorOf(signature.GetName())
 	noRows, err := b.encode(array.NewRecordBuilder(memory.DefaultAllocator, arguments).NewRecordBatch())

@@ -87,3 +87,9 @@ func ArgumentTypes(types ...string) BindOption {
 func ConstantArguments(positions ...uint32) BindOption {
 	return func(s *bindSettings) { s.call.ConstantArguments = positions }
 }
+
+// CarryAccumulator makes [BindArrow] carry an aggregate's state, as [BindCarriedAggregate] does. Two
+// columns follow the arguments: the accumulators to start from (a list of binary) and which rows to
+// retract (a list of booleans). The answer ends with `accumulator`. A table aggregate gives that in a
+// further row after each group's output.
+func CarryAccumulator() BindOption { return func(s *bindSettings) { s.call.CarryAccumulator = true } }

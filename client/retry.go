@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -25,6 +26,7 @@ type retrier struct {
 // do runs attempt on the least loaded gateway that is not among except, and again after each outage.
 func (r *retrier) do(ctx context.Context, except map[*gateway]bool, attempt func(*gateway) error) error {
 	fleet := r.client.fleet
+	var waitedFor *gateway
 	for ctx.Err() == nil {
 		g, failure := fleet.lease(ctx, except)
 		if failure == nil {
@@ -33,7 +35,7 @@ func (r *retrier) do(ctx context.Context, except map[*gateway]bool, attempt func
 				fleet.release(g, false)
 				return nil
 			}
-			failure = asCallError(err, g.String())
+			failure, waitedFor = asCallError(err, g.String()), g
 			fleet.release(g, failure.Code == codes.Unavailable)
 		}
 		if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
@@ -51,6 +53,9 @@ func (r *retrier) do(ctx context.Context, except map[*gateway]bool, attempt func
 				return err
 			}
 		}
+	}
+	if r.outage == nil && waitedFor != nil {
+		return contextError(ctx, fmt.Errorf("no answer yet from the gateway at %s", waitedFor))
 	}
 	return contextError(ctx, r.outage)
 }

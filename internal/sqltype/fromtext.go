@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -128,9 +129,10 @@ func parseFloat(text string, bits int) (float64, error) {
 	case err != nil:
 		return 0, errNumber
 	}
-	// Every integer of up to 15 digits is a float64. A longer one is an id, which rounding would ruin.
+	// Every integer of up to 15 digits is a float64. A longer one may be an id, which rounding would ruin.
 	if bits == 64 && len(text) > 15 && !strings.ContainsAny(text, ".eE") {
-		if digits := strings.TrimLeft(text, "+-0"); digits != "" && digits != strings.TrimPrefix(strconv.FormatFloat(value, 'f', 0, 64), "-") {
+		digits, size := strings.TrimLeft(text, "+-0"), math.Abs(value)
+		if size != 0 && digits != strconv.FormatFloat(size, 'f', 0, 64) && digits != strconv.FormatFloat(size, 'f', -1, 64) {
 			return 0, errors.New("it would be rounded; use BIGINT or DECIMAL(p, s)")
 		}
 	}

@@ -1,0 +1,115 @@
+package rowfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// How long rows from a pipe wait for more to join their batch.
+const patience = 50 * time.Millisecond
+
+var (
+	errRowTooLarge = fmt.Errorf("a row may have at most %d MiB; look for a missing line end or an unclosed quote", MaxRowBytes>>20)
+	errNotUTF8     = errors.New("it is not UTF-8; save the file as UTF-8")
+)
+
+// A text reads an input as UTF-8.
+type text struct {
+	*input
+	*bufio.Reader
+	raw     *bufio.Reader
+	decoded io.Reader
+	// sinceRow counts the bytes fetched since a row last ended.
+	sinceRow int
+	// line counts the lines that readLine has given.
+	line int
+	long []byte
+	// waitUntil is when the batch being read runs out of patience. It is zero until it first waits.
+	waitUntil time.Time
+}
+
+func newText(in *input, skipLines int) (*text, error) {
+	var source io.Reader = in.file
+	if in.content != nil {
+		if _, err := in.content.Seek(0, io.SeekStart); err != nil {
+			return nil, err
+		}
+		source = in.content
+	}
+	t := &text{input: in, raw: bufio.NewReaderSize(source, 64<<10)}
+	t.decoded = transform.NewReader(t.raw, unicode.BOMOverride(transform.Nop))
+	t.Reader = bufio.NewReaderSize(readerFunc(t.fetch), batchBytes)
+	for range skipLines {
+		if _, err := t.readLine(); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (read readerFunc) Read(into []byte) (int, error) { return read(into) }
+
+func (t *text) fetch(into []byte) (int, error) {
+	if t.sinceRow > MaxRowBytes {
+		return 0, errRowTooLarge
+	}
+	count, err := t.decoded.Read(into)
+	t.sinceRow += count
+	return count, err
+}
+
+// readLine's result is valid until the next read.
+func (t *text) readLine() ([]byte, error) {
+	line, err := t.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		for t.long = append(t.long[:0], line...); errors.Is(err, bufio.ErrBufferFull); t.long = append(t.long, line...) {
+			line, err = t.ReadSlice('\n')
+		}
+		line = t.long
+	}
+	t.line, t.sinceRow = t.line+1, 0
+	switch {
+	case err == nil || (errors.Is(err, io.EOF) && len(line) > 0):
+		return line, nil
+	case errors.Is(err, io.EOF):
+		return nil, io.EOF
+	}
+	return nil, fmt.Errorf("line %d: %w", t.line, err)
+}
+
+// quiet says whether a pipe has nothing more to give for now, beyond what is in the buffer.
+func (t *text) quiet() bool {
+	if t.content != nil || t.raw.Buffered() > 0 {
+		return false
+	}
+	if t.waitUntil.IsZero() {
+		t.waitUntil = time.Now().Add(patience)
+	}
+	ready, wait := 1, max(0, time.Until(t.waitUntil))
+	if conn, err := t.file.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) {
+			ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(wait.Milliseconds()))
+		})
+	}
+	return ready == 0
+}
+
+// endsBatch says whether the rows so far should go on their way.
+func (t *text) endsBatch(limits Limits, rows, bytes int) bool {
+	if rows == 0 {
+		t.waitUntil = time.Time{}
+		return false
+	}
+	return limits.full(rows, bytes) || (t.Buffered() == 0 && rows%limits.Multiple == 0 && t.quiet())
+}
