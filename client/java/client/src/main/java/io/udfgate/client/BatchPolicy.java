@@ -1,0 +1,75 @@
+package io.udfgate.client;
+
+import java.util.concurrent.TimeUnit;
+
+/** Decides how large a batch may grow and how long its rows wait. */
+final class BatchPolicy {
+  private static final long DEFAULT_FILL_NANOS = TimeUnit.SECONDS.toNanos(1);
+  // Enough rows to keep many workers busy with a slow function.
+  private static final int MIN_ROW_LIMIT = 64;
+  private static final int MAX_ROW_LIMIT = 16_384;
+  private static final long MAX_BYTES = 1 << 20;
+  private static final long MAX_FILLED_BYTES = 16 << 20;
+  // A checkpoint waits for the rows in flight, so their number follows the function's speed.
+  private static final long QUICK_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+  private static final long SLOW_NANOS = TimeUnit.SECONDS.toNanos(1);
+  // A batch costs about as much as a thousand cheap rows. So after a large batch, the next may
+  // gather for a moment although there is room in flight. A sparse stream never waits.
+  private static final int DENSE_ROWS = 64;
+  private static final long GATHER_NANOS_PER_ROW = 5_000;
+  private static final long MAX_GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+
+  // A batch waits up to fillNanos to reach a multiple of this many rows.
+  private final int unit;
+  private final long fillNanos;
+  private final long maxBytes;
+  private final int minRows;
+  private final int maxRows;
+  private int rowLimit;
+  private long gatherNanos;
+
+  /** Batches fill to a multiple of {@code arrowBatchSize}, unless that is zero. */
+  BatchPolicy(Batching batching, int arrowBatchSize) {
+    int size = batching.size() > 0 ? batching.size() : MAX_ROW_LIMIT;
+    if (arrowBatchSize > 0) {
+      unit = batching.size() > 0 ? Math.min(arrowBatchSize, size) : arrowBatchSize;
+      fillNanos = batching.time() == null ? DEFAULT_FILL_NANOS : batching.time().toNanos();
+      maxBytes = MAX_FILLED_BYTES;
+      minRows = unit;
+      maxRows = Math.max(unit, size / unit * unit);
+    } else {
+      unit = batching.time() == null ? 1 : Integer.MAX_VALUE;
+      fillNanos = batching.time() == null ? 0 : batching.time().toNanos();
+      maxBytes = MAX_BYTES;
+      minRows = Math.min(MIN_ROW_LIMIT, size);
+      maxRows = size;
+    }
+    rowLimit = minRows;
+  }
+
+  boolean isFull(int rows, long bytes) {
+    return rows >= rowLimit && (unit == Integer.MAX_VALUE || rows % unit == 0) || bytes >= maxBytes;
+  }
+
+  /** Whether the row that brought the batch to this size may have shortened its wait. */
+  boolean isMilestone(int rows) {
+    return rows == 1 || (unit > 1 && rows % unit == 0);
+  }
+
+  /** How long after its first row a batch that is not full may leave. */
+  long waitNanos(int rows) {
+    return rows % unit == 0 ? gatherNanos : fillNanos;
+  }
+
+  void sent(int rows) {
+    gatherNanos = rows < DENSE_ROWS ? 0 : Math.min(rows * GATHER_NANOS_PER_ROW, MAX_GATHER_NANOS);
+  }
+
+  void delivered(int rows, long nanosSinceSent) {
+    if (nanosSinceSent > SLOW_NANOS) {
+      rowLimit = Math.max(minRows, rowLimit / 2);
+    } else if (nanosSinceSent < QUICK_NANOS && rows >= rowLimit) {
+      rowLimit = (int) Math.min(maxRows, 2L * rowLimit);
+    }
+  }
+}

@@ -1,0 +1,274 @@
+package io.udfgate.client;
+
+import io.grpc.ClientCall;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import io.udfgate.client.CallException.Code;
+import io.udfgate.client.arrow.BatchWriter;
+import io.udfgate.client.arrow.Schemas;
+import io.udfgate.proto.AnswerTag;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Gets one call's batches answered in order, over one stream after another. A stream that fails is
+ * replaced, and its unanswered batches are sent again whole.
+ *
+ * <p>One thread sends. All that is private runs on the connection's thread.
+ */
+final class Exchange {
+  private static final Metadata.Key<String> ERRORS =
+      Metadata.Key.of("udfgate-errors", Metadata.ASCII_STRING_MARSHALLER);
+  private static final Metadata.Key<byte[]> OPTIONS =
+      Metadata.Key.of("udfgate-options-bin", Metadata.BINARY_BYTE_MARSHALLER);
+  private static final Metadata.Key<String> ARROW_BATCH_SIZE =
+      Metadata.Key.of("udfgate-arrow-batch-size", Metadata.ASCII_STRING_MARSHALLER);
+  // A table function's `row` is an int32 that counts from the stream's start.
+  private static final long MAX_STREAM_ROWS = 1L << 30;
+
+  private record Batch(long id, long firstRow, int rows, byte[] message) {}
+
+  private final Gateway gateway;
+  private final Call<?> call;
+  private final Runnable onChange;
+  private final Inbox inbox;
+  private final Retries retries;
+  private final Runnable cancellation = this::close;
+  private final CompletableFuture<Void> firstAnswer = new CompletableFuture<>();
+  private volatile CallException failure;
+  private volatile int arrowBatchSize;
+
+  // The sender's.
+  private long batchesSent;
+  private long rowsSent;
+
+  // The connection's thread's. No stream with batches waiting means that a retry is scheduled.
+  private final Deque<Batch> waiting = new ArrayDeque<>();
+  private Stream stream;
+
+  /** {@code onChange} runs on any thread, when there are new answers or the call has failed. */
+  Exchange(Gateway gateway, Call<?> call, Runnable onChange) {
+    this.gateway = gateway;
+    this.call = call;
+    this.onChange = onChange;
+    this.arrowBatchSize = call.options().arrowBatchSize();
+    this.inbox = new Inbox(() -> gateway.execute(this::resumeReading));
+    this.retries = new Retries(gateway, call.function().name(), this::openStream, this::fail);
+    gateway.onClose(cancellation);
+  }
+
+  /** Has a worker check the argument types, on a batch of no rows, and waits for that. */
+  void check() throws InterruptedException {
+    send(new BatchWriter(call.arguments()));
+    try {
+      gateway.await(firstAnswer);
+    } catch (CallException e) {
+      if (e.code() != Code.INVALID_ARGUMENT) {
+        throw e;
+      }
+      String message = "cannot call %s with %s: %s";
+      throw new CallException(
+          e.code(), message.formatted(call.function(), call.arguments(), e.getMessage()), null);
+    }
+  }
+
+  void send(BatchWriter rows) {
+    long id = ++batchesSent;
+    Batch batch = new Batch(id, rowsSent, rows.rows(), Flight.batch(id, rows.body()));
+    rowsSent += rows.rows();
+    gateway.execute(() -> accept(batch));
+  }
+
+  Inbox inbox() {
+    return inbox;
+  }
+
+  /** Null while the call is good. */
+  CallException failure() {
+    return failure;
+  }
+
+  /** Most rows that one vectorized call sees, as far as we know; else zero. */
+  int arrowBatchSize() {
+    return arrowBatchSize;
+  }
+
+  long retries() {
+    return retries.count();
+  }
+
+  void close() {
+    gateway.forget(cancellation);
+    gateway.execute(() -> fail(Gateway.closedException()));
+  }
+
+  private void accept(Batch batch) {
+    if (failure != null) {
+      return;
+    }
+    waiting.add(batch);
+    if (stream != null) {
+      stream.advance();
+    } else if (waiting.size() == 1) {
+      retries.start();
+    }
+  }
+
+  private void openStream() {
+    stream = new Stream(waiting.element().firstRow());
+    stream.start();
+  }
+
+  private void resumeReading() {
+    if (stream != null) {
+      stream.read();
+    }
+  }
+
+  private void fail(CallException cause) {
+    if (failure != null) {
+      return;
+    }
+    failure = cause;
+    retries.stop();
+    waiting.clear();
+    if (stream != null) {
+      stream.rpc.cancel("the caller has ended", null);
+      stream = null;
+    }
+    firstAnswer.completeExceptionally(cause);
+    onChange.run();
+  }
+
+  private final class Stream extends ClientCall.Listener<byte[]> {
+    private final ClientCall<byte[], byte[]> rpc = gateway.connection().newCall(Flight.DO_EXCHANGE);
+    private final long expiry = System.nanoTime() + Connection.REBALANCE_INTERVAL.toNanos();
+    private final long firstRow;
+    private final Deque<Batch> unanswered = new ArrayDeque<>();
+    private AnswerReader reader;
+    private boolean reading;
+    // The input row that a scalar answer's next message starts with.
+    private long nextRow;
+
+    Stream(long firstRow) {
+      this.firstRow = firstRow;
+      this.nextRow = firstRow;
+    }
+
+    void start() {
+      Metadata headers = gateway.headers();
+      headers.put(ERRORS, "rows");
+      headers.put(OPTIONS, call.options().toBytes());
+      rpc.start(this, headers);
+      rpc.sendMessage(Flight.opening(call.function().name(), Schemas.encode(call.arguments())));
+      read();
+      writeWaiting();
+    }
+
+    /** Sends what waits. An old stream takes no more, and is replaced once it has answered. */
+    void advance() {
+      if (System.nanoTime() - expiry < 0 && nextRow - firstRow < MAX_STREAM_ROWS) {
+        writeWaiting();
+      } else if (unanswered.isEmpty() && !waiting.isEmpty()) {
+        rpc.halfClose();
+        rpc.request(1);
+        retries.start();
+      }
+    }
+
+    private void writeWaiting() {
+      while (!waiting.isEmpty()) {
+        unanswered.add(waiting.element());
+        rpc.sendMessage(waiting.remove().message());
+      }
+    }
+
+    /** Asks for one more message. While the reader lags we do not, which slows the gateway. */
+    void read() {
+      if (!reading && inbox.hasRoom()) {
+        reading = true;
+        rpc.request(1);
+      }
+    }
+
+    @Override
+    public void onHeaders(Metadata headers) {
+      if (stream == this) {
+        retries.reached();
+      }
+      if (headers.containsKey(ARROW_BATCH_SIZE)) {
+        arrowBatchSize = Integer.parseInt(headers.get(ARROW_BATCH_SIZE));
+      }
+    }
+
+    @Override
+    public void onMessage(byte[] message) {
+      if (stream != this) {
+        return;
+      }
+      reading = false;
+      try {
+        if (reader == null) {
+          reader = new AnswerReader(call, message);
+        } else {
+          receive(message);
+        }
+      } catch (CallException e) {
+        fail(e);
+        return;
+      } catch (IOException | RuntimeException e) {
+        String text = "%s on the gateway at %s gave a malformed answer: %s";
+        String address = gateway.settings().address();
+        fail(
+            new CallException(
+                Code.INTERNAL, text.formatted(call.function().name(), address, e), e));
+        return;
+      }
+      read();
+      advance();
+    }
+
+    private void receive(byte[] message) throws IOException {
+      AnswerTag tag = AnswerTag.parseFrom(Flight.field(message, Flight.DATA_APP_METADATA));
+      Batch batch = unanswered.element();
+      long end = batch.firstRow() + batch.rows();
+      Piece piece = reader.read(message, tag, reader.isTable() ? firstRow : nextRow);
+      if (!reader.isTable()) {
+        nextRow += piece.to();
+      } else if (tag.getLast()) {
+        nextRow = end;
+      } else if (piece.to() > 0) {
+        nextRow = piece.inputRow(piece.to() - 1);
+      }
+      if (tag.getBatchId() != batch.id() || (tag.getLast() ? nextRow != end : nextRow > end)) {
+        throw new IOException("it does not match the batch that was sent");
+      }
+      if (tag.getLast() || nextRow > inbox.answeredRows()) {
+        retries.progressed();
+      }
+      inbox.add(piece, nextRow);
+      onChange.run();
+      if (tag.getLast()) {
+        unanswered.remove();
+        firstAnswer.complete(null);
+      }
+    }
+
+    @Override
+    public void onClose(Status status, Metadata trailers) {
+      if (stream != this) {
+        return;
+      }
+      stream = null;
+      inbox.dropUnfinished();
+      unanswered.descendingIterator().forEachRemaining(waiting::addFirst);
+      // An idle stream's end costs nothing: the next batch opens another.
+      if (!waiting.isEmpty()) {
+        retries.failed(
+            status.isOk() ? Status.UNAVAILABLE.withDescription("the stream ended early") : status);
+      }
+    }
+  }
+}

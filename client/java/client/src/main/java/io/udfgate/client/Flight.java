@@ -1,0 +1,142 @@
+package io.udfgate.client;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.CodedOutputStream;
+import com.google.protobuf.WireFormat;
+import io.grpc.Drainable;
+import io.grpc.KnownLength;
+import io.grpc.MethodDescriptor;
+import io.grpc.MethodDescriptor.MethodType;
+import io.udfgate.client.arrow.Body;
+import io.udfgate.proto.BatchTag;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/**
+ * The few Arrow Flight messages that we use. They are laid out by hand so that a batch's body is
+ * copied once on its way out, and read in place on its way in.
+ */
+final class Flight {
+  static final MethodDescriptor<byte[], byte[]> DO_EXCHANGE =
+      method("DoExchange", MethodType.BIDI_STREAMING);
+  static final MethodDescriptor<byte[], byte[]> GET_FLIGHT_INFO =
+      method("GetFlightInfo", MethodType.UNARY);
+  static final MethodDescriptor<byte[], byte[]> LIST_FLIGHTS =
+      method("ListFlights", MethodType.SERVER_STREAMING);
+
+  // Field numbers from Flight.proto.
+  static final int DATA_HEADER = 2;
+  static final int DATA_APP_METADATA = 3;
+  static final int DATA_BODY = 1000;
+  static final int INFO_APP_METADATA = 7;
+  private static final int DATA_DESCRIPTOR = 1;
+  private static final int DESCRIPTOR_TYPE = 1;
+  private static final int DESCRIPTOR_PATH = 3;
+  private static final int TYPE_PATH = 1;
+
+  private interface Fields {
+    void writeTo(CodedOutputStream out) throws IOException;
+  }
+
+  private Flight() {}
+
+  static byte[] descriptor(String function) {
+    return message(
+        out -> {
+          out.writeEnum(DESCRIPTOR_TYPE, TYPE_PATH);
+          out.writeString(DESCRIPTOR_PATH, function);
+        });
+  }
+
+  /** The first message of an exchange. */
+  static byte[] opening(String function, byte[] schema) {
+    return message(
+        out -> {
+          out.writeByteArray(DATA_DESCRIPTOR, descriptor(function));
+          out.writeByteArray(DATA_HEADER, schema);
+        });
+  }
+
+  static byte[] batch(long id, Body body) {
+    byte[] start =
+        message(
+            out -> {
+              out.writeByteArray(DATA_HEADER, body.header());
+              out.writeMessage(DATA_APP_METADATA, BatchTag.newBuilder().setBatchId(id).build());
+              out.writeTag(DATA_BODY, WireFormat.WIRETYPE_LENGTH_DELIMITED);
+              out.writeUInt32NoTag(body.size());
+            });
+    byte[] message = Arrays.copyOf(start, start.length + body.size());
+    body.copyTo(message, start.length);
+    return message;
+  }
+
+  /** A view of one bytes field; empty if it is absent. */
+  static ByteBuffer field(byte[] message, int number) throws IOException {
+    CodedInputStream in = CodedInputStream.newInstance(message);
+    for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
+      if (WireFormat.getTagFieldNumber(tag) == number) {
+        int size = in.readRawVarint32();
+        return ByteBuffer.wrap(message, in.getTotalBytesRead(), size).slice();
+      }
+      in.skipField(tag);
+    }
+    return ByteBuffer.allocate(0);
+  }
+
+  private static byte[] message(Fields fields) {
+    var bytes = new ByteArrayOutputStream();
+    CodedOutputStream out = CodedOutputStream.newInstance(bytes, 512);
+    try {
+      fields.writeTo(out);
+      out.flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return bytes.toByteArray();
+  }
+
+  private static MethodDescriptor<byte[], byte[]> method(String name, MethodType type) {
+    return MethodDescriptor.newBuilder(new Raw(), new Raw())
+        .setFullMethodName("arrow.flight.protocol.FlightService/" + name)
+        .setType(type)
+        .build();
+  }
+
+  private static final class Raw implements MethodDescriptor.Marshaller<byte[]> {
+    @Override
+    public InputStream stream(byte[] message) {
+      return new Outgoing(message);
+    }
+
+    @Override
+    public byte[] parse(InputStream stream) {
+      try {
+        // Compression is never negotiated, so gRPC knows each message's length.
+        byte[] message = new byte[stream.available()];
+        stream.readNBytes(message, 0, message.length);
+        return message;
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+
+  private static final class Outgoing extends ByteArrayInputStream
+      implements Drainable, KnownLength {
+    Outgoing(byte[] message) {
+      super(message);
+    }
+
+    @Override
+    public int drainTo(OutputStream target) throws IOException {
+      return (int) transferTo(target);
+    }
+  }
+}

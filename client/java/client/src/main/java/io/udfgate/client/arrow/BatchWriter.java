@@ -1,0 +1,67 @@
+package io.udfgate.client.arrow;
+
+import java.util.List;
+
+/** Builds record batches a row at a time, reusing its memory. A batch may have no columns. */
+public final class BatchWriter {
+  /** The gateway's limit on a message, less room for the header and padding. */
+  public static final int MAX_BYTES = (64 << 20) - (256 << 10);
+
+  private final ColumnWriter[] columns;
+  private int rows;
+  private long bytes;
+
+  public BatchWriter(List<ColumnType.Field> fields) {
+    columns = fields.stream().map(f -> new ColumnWriter(f.type())).toArray(ColumnWriter[]::new);
+  }
+
+  public ColumnWriter[] columns() {
+    return columns;
+  }
+
+  public int rows() {
+    return rows;
+  }
+
+  public long bytes() {
+    return bytes;
+  }
+
+  /**
+   * Counts the row whose values went to the columns.
+   *
+   * @throws BatchTooLargeException and then the row must be truncated away
+   */
+  public void endRow() {
+    measure();
+    if (bytes > MAX_BYTES) {
+      throw new BatchTooLargeException();
+    }
+    rows++;
+  }
+
+  /** Keeps only the first rows, and nothing of a row that was not ended. */
+  public void truncate(int kept) {
+    for (ColumnWriter column : columns) {
+      column.truncate(kept);
+    }
+    rows = kept;
+    measure();
+  }
+
+  public Body body() {
+    Body body = new Body(rows);
+    for (ColumnWriter column : columns) {
+      column.addTo(body);
+    }
+    return body;
+  }
+
+  private void measure() {
+    long total = 0;
+    for (ColumnWriter column : columns) {
+      total += column.bytes();
+    }
+    bytes = total;
+  }
+}

@@ -1,0 +1,113 @@
+package io.udfgate.flink;
+
+import io.udfgate.client.arrow.ConversionException;
+import io.udfgate.client.mapping.Mapping;
+import io.udfgate.client.mapping.RowMapping;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.java.tuple.Tuple;
+import org.apache.flink.api.java.typeutils.GenericTypeInfo;
+import org.apache.flink.api.java.typeutils.ListTypeInfo;
+import org.apache.flink.api.java.typeutils.MapTypeInfo;
+import org.apache.flink.api.java.typeutils.ObjectArrayTypeInfo;
+import org.apache.flink.api.java.typeutils.PojoTypeInfo;
+import org.apache.flink.api.java.typeutils.RowTypeInfo;
+import org.apache.flink.api.java.typeutils.TupleTypeInfo;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+import org.apache.flink.types.RowUtils;
+import org.apache.flink.util.InstantiationUtil;
+
+/** Finds the client's mapping for a Flink type. */
+final class Mappings {
+  private Mappings() {}
+
+  @SuppressWarnings("unchecked")
+  static <T> Mapping<T> of(TypeInformation<T> type) {
+    return (Mapping<T>) find(type);
+  }
+
+  private static Mapping<?> find(TypeInformation<?> type) {
+    if (type instanceof GenericTypeInfo) {
+      return Mapping.refused(
+          type.getTypeClass().getSimpleName(),
+          "Flink would serialize "
+              + type.getTypeClass().getName()
+              + " with Kryo; use a public"
+              + " record or POJO, or give a TypeInformation that lists its contents");
+    }
+    if (type instanceof ListTypeInfo<?> list) {
+      return Mapping.list(find(list.getElementTypeInfo()));
+    }
+    if (type instanceof MapTypeInfo<?, ?> map) {
+      return Mapping.map(find(map.getKeyTypeInfo()), find(map.getValueTypeInfo()));
+    }
+    if (type instanceof ObjectArrayTypeInfo<?, ?> array) {
+      return Mapping.array(array.getTypeClass(), find(array.getComponentInfo()));
+    }
+    if (type instanceof RowTypeInfo row) {
+      return row(row);
+    }
+    if (type instanceof TupleTypeInfo<?> tuple) {
+      return tuple(tuple);
+    }
+    if (type instanceof PojoTypeInfo<?> pojo) {
+      Map<String, Mapping<?>> fields = new HashMap<>();
+      for (String name : pojo.getFieldNames()) {
+        fields.put(name, find(pojo.getTypeAt(pojo.getFieldIndex(name))));
+      }
+      return Mapping.of(pojo.getTypeClass(), fields);
+    }
+    return Mapping.of(type.getTypeClass());
+  }
+
+  private static Mapping<Row> row(RowTypeInfo type) {
+    List<RowMapping.Field<Row>> fields = new ArrayList<>();
+    LinkedHashMap<String, Integer> positions = new LinkedHashMap<>();
+    for (String name : type.getFieldNames()) {
+      int position = fields.size();
+      positions.put(name, position);
+      fields.add(
+          new RowMapping.Field<>(
+              name,
+              find(type.getTypeAt(position)),
+              // A Row made by withNames has no positions.
+              row ->
+                  row.getFieldNames(false) == null ? row.getField(position) : row.getField(name)));
+    }
+    return new RowMapping<>(
+        "Row",
+        fields,
+        true,
+        values -> RowUtils.createRowWithNamedPositions(RowKind.INSERT, values, positions));
+  }
+
+  private static <T extends Tuple> Mapping<T> tuple(TupleTypeInfo<T> type) {
+    List<RowMapping.Field<T>> fields = new ArrayList<>();
+    for (String name : type.getFieldNames()) {
+      int position = fields.size();
+      fields.add(
+          new RowMapping.Field<>(
+              name, find(type.getTypeAt(position)), tuple -> tuple.getField(position)));
+    }
+    return new RowMapping<>(
+        type.getTypeClass().getSimpleName(),
+        fields,
+        true,
+        values -> {
+          T tuple = InstantiationUtil.instantiate(type.getTypeClass());
+          for (int i = 0; i < values.length; i++) {
+            if (values[i] == null) {
+              throw new ConversionException(
+                  "the result has a NULL, which a Flink tuple cannot hold");
+            }
+            tuple.setField(values[i], i);
+          }
+          return tuple;
+        });
+  }
+}

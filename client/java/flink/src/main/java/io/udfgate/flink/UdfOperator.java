@@ -1,0 +1,145 @@
+package io.udfgate.flink;
+
+import io.udfgate.client.Answer;
+import io.udfgate.client.RowError;
+import io.udfgate.client.arrow.ConversionException;
+import io.udfgate.flink.core.BatchingOperator;
+import io.udfgate.flink.core.Pipeline;
+import io.udfgate.flink.core.RowErrors;
+import io.udfgate.flink.core.RowSizes;
+import io.udfgate.flink.core.Session;
+import java.time.Instant;
+import java.util.List;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.OutputTag;
+
+/** The batched DataStream operator. */
+final class UdfOperator<I, R, O> extends BatchingOperator<I, O> {
+  private static final long serialVersionUID = 1L;
+  private static final String REMEDY =
+      "To keep the job running, read deadLetters() or set " + UdfOptions.ON_ERROR.key() + ".";
+
+  private final Udf<I, R> udf;
+  // Null where the results are emitted bare.
+  private final Udf.Joiner<I, R, O> joiner;
+  private final OutputTag<DeadLetter<I>> deadLetterTag;
+
+  private transient Pipeline<I, I> pipeline;
+  private transient Answer.Reader<R> reader;
+  private transient RowErrors errors;
+  private transient TypeSerializer<I> serializer;
+  private transient RowSizes<I> sizes;
+  private transient boolean table;
+  private transient boolean deadLettersAreRead;
+  private transient boolean keepsInput;
+  private transient boolean copiesInput;
+
+  UdfOperator(Configuration settings, Udf<I, R> udf, Udf.Joiner<I, R, O> joiner) {
+    super(settings);
+    this.udf = udf;
+    this.joiner = joiner;
+    this.deadLetterTag = new OutputTag<>("udfgate-dead-letters", DeadLetter.type(udf.inputType()));
+  }
+
+  OutputTag<DeadLetter<I>> deadLetterTag() {
+    return deadLetterTag;
+  }
+
+  @Override
+  protected void open(Session session) throws Exception {
+    Udf.Bound<I, R> bound = udf.bind(session);
+    reader = joiner != null ? bound.reader() : refusingNull(bound.reader());
+    table = bound.call().function().kind().isTable();
+    errors = session.errors();
+    // Flink gives a side output a serializer only if an edge of the job graph carries it.
+    deadLettersAreRead =
+        config.getTypeSerializerSideOut(deadLetterTag, getUserCodeClassloader()) != null;
+    keepsInput =
+        joiner != null || deadLettersAreRead || udf.inputType().getTypeClass() == Row.class;
+    copiesInput = getRuntimeContext().isObjectReuseEnabled();
+    serializer = getRuntimeContext().createSerializer(udf.inputType());
+    sizes = new RowSizes<>(serializer);
+    pipeline = openPipeline(List.of(bound.call()), this::emit);
+  }
+
+  @Override
+  public void processElement(StreamRecord<I> record) throws Exception {
+    I input = record.getValue();
+    if (keepsInput && input != null) {
+      pipeline.add(
+          input, copiesInput ? serializer.copy(input) : input, sizes.estimate(input), record);
+    } else {
+      pipeline.add(input, null, 0, record);
+    }
+  }
+
+  private void emit(StreamRecord<I> row, Answer[] answers) throws Exception {
+    Answer answer = answers[0];
+    if (answer.error() != null) {
+      fail(row, answer.error());
+      return;
+    }
+    R result = null;
+    List<R> results = null;
+    try {
+      if (table) {
+        results = answer.readAll(reader);
+      } else if (answer.next()) {
+        result = reader.read(answer);
+      }
+    } catch (ConversionException e) {
+      fail(row, answer.error(e));
+      return;
+    }
+    if (!table) {
+      output.collect(row.replace(join(row.getValue(), result)));
+      return;
+    }
+    for (R value : results) {
+      // Operators further down the chain may change the record that they are given.
+      output.collect(row.copy(null).replace(join(row.getValue(), value)));
+    }
+  }
+
+  @SuppressWarnings("unchecked")
+  private O join(I input, R result) throws Exception {
+    if (joiner != null) {
+      return joiner.join(input, result);
+    }
+    if (input instanceof Row change && result instanceof Row changed) {
+      changed.setKind(change.getKind());
+    }
+    return (O) result;
+  }
+
+  private void fail(StreamRecord<I> row, RowError error) throws Exception {
+    if (deadLettersAreRead) {
+      errors.report(error);
+      var letter =
+          new DeadLetter<>(
+              row.getValue(),
+              error.kind(),
+              error.message(),
+              error.traceback(),
+              error.function(),
+              Instant.now());
+      output.collect(deadLetterTag, row.replace(letter));
+    } else if (errors.tolerate(error, REMEDY) == OnError.NULL) {
+      output.collect(row.replace(join(row.getValue(), null)));
+    }
+  }
+
+  private static <R> Answer.Reader<R> refusingNull(Answer.Reader<R> reader) {
+    return answer -> {
+      R result = reader.read(answer);
+      if (result == null) {
+        throw new ConversionException(
+            "the result is NULL, which a stream cannot hold; use the apply that takes a joiner");
+      }
+      return result;
+    };
+  }
+}

@@ -1,0 +1,62 @@
+package io.udfgate.flink.core;
+
+import io.udfgate.client.Batching;
+import io.udfgate.client.CallOptions;
+import io.udfgate.client.Gateway;
+import io.udfgate.flink.UdfOptions;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.api.common.functions.RuntimeContext;
+import org.apache.flink.configuration.Configuration;
+
+/** One subtask's use of a gateway, from open to close. */
+public final class Session implements AutoCloseable {
+  private final Configuration settings;
+  private final Map<String, String> jobParameters;
+  private final UdfMetrics metrics;
+  private final RowErrors errors;
+  private final Gateway gateway;
+
+  public Session(Configuration settings, RuntimeContext context) throws IOException {
+    this.settings = settings;
+    this.jobParameters = new HashMap<>(context.getGlobalJobParameters());
+    // Jobs often publish all their arguments as parameters, the connector's own among them.
+    jobParameters.keySet().removeIf(key -> key.startsWith(Settings.PREFIX));
+    this.metrics = new UdfMetrics(context.getMetricGroup());
+    this.errors = new RowErrors(settings.get(UdfOptions.ON_ERROR), metrics);
+    this.gateway = Gateway.connect(Settings.gateway(settings));
+  }
+
+  public Gateway gateway() {
+    return gateway;
+  }
+
+  public UdfMetrics metrics() {
+    return metrics;
+  }
+
+  public RowErrors errors() {
+    return errors;
+  }
+
+  public Batching batching() {
+    return Settings.batching(settings);
+  }
+
+  public CallOptions callOptions(List<Integer> constantArguments, boolean carryAccumulator) {
+    return new CallOptions(
+        settings.getOptional(UdfOptions.TIME_ZONE).orElse(""),
+        settings.getOptional(UdfOptions.ARROW_BATCH_SIZE).orElse(0),
+        constantArguments,
+        jobParameters,
+        carryAccumulator);
+  }
+
+  /** Abandons all rows in flight. */
+  @Override
+  public void close() {
+    gateway.close();
+  }
+}

@@ -1,0 +1,2 @@
+/** Python functions in DataStream jobs. Start at {@link io.udfgate.flink.Udf}. */
+package io.udfgate.flink;
