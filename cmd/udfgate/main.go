@@ -48,6 +48,8 @@ func run(ctx context.Context) int {
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
 	root.AddCommand(newServeCommand())
+	root.AddCommand(newCallCommand())
+	root.AddCommand(newListCommand())
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

@@ -40,7 +40,7 @@ func (r *run) write(ctx context.Context) (totals Totals, _ error) {
 			if r.aggregates() {
 				place = fmt.Sprint("group ", totals.Done+row+1)
 			}
-			totals.FirstFailure = place + ": " + failures[row].Message
+			totals.FirstFailure = fmt.Sprintf("%s: %q", place, failures[row].Message)
 		}
 		totals.Done, totals.Failed = totals.Done+t.input.Rows, totals.Failed+len(t.answer.Failures)
 		totals.Progress = t.input.Progress

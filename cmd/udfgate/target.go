@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/udfgate/udfgate/client"
+)
+
+// targetFlags chooses between a running gateway and a private one that lasts as long as the command.
+type targetFlags struct {
+	sources []string
+	remote  remoteFlags
+	gateway gatewayFlags
+	// The flags that apply only to the one or only to the other.
+	remoteSet, gatewaySet pflag.FlagSet
+}
+
+func (f *targetFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.sources, "source", nil, "start a private gateway from this `SOURCE`, a .py file, folder or module; repeatable")
+	f.remote.register(&f.remoteSet)
+	f.gateway.register(&f.gatewaySet)
+	flags.AddFlagSet(&f.remoteSet)
+	flags.AddFlagSet(&f.gatewaySet)
+}
+
+func (f *targetFlags) private() bool { return len(f.sources) > 0 || f.gatewaySet.Changed("config") }
+
+// check refuses a flag that would have no effect, unless it is among except.
+func (f *targetFlags) check(except ...string) (err error) {
+	idle, reason := &f.gatewaySet, "shapes a private gateway, so it needs --source"
+	if f.private() {
+		idle, reason = &f.remoteSet, "is for a running gateway, so it cannot go with --source or --config"
+	}
+	idle.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && !slices.Contains(except, flag.Name) {
+			err = usageError(fmt.Errorf("--%s %s", flag.Name, reason))
+		}
+	})
+	return err
+}
+
+// open gives a client, and the function that closes it and stops any private gateway.
+func (f *targetFlags) open(ctx context.Context, options ...client.Option) (*client.Client, func(), error) {
+	if !f.private() {
+		c, err := f.remote.connectWith(options...)
+		return c, func() { _ = c.Close() }, err
+	}
+	address, stop, err := f.gateway.startPrivate(ctx, f.sources)
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := client.New(address, options...)
+	if err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return c, func() { _ = c.Close(); stop() }, nil
+}
