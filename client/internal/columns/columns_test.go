@@ -1,0 +1,200 @@
+package columns
+
+import (
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"pgregory.net/rapid"
+
+	"github.com/udfgate/udfgate/internal/sqltype"
+)
+
+type label string
+
+type Audit struct{ Version uint16 }
+
+type order struct {
+	Audit
+	ID      int64
+	Note    *label
+	Open    bool
+	Digest  [3]uint32
+	Blob    []byte
+	Lines   []*line
+	Tags    map[string][]int8
+	Scores  map[int32]*float64
+	Pointer **float32
+}
+
+type line struct {
+	Item   string
+	Counts [][]int
+}
+
+func encodeOne[T any](t rapid.TB, values []T, wanted arrow.DataType, fail Fail) arrow.Array {
+	column, err := compileEncoder(reflect.TypeFor[T](), wanted, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return array.MakeFromData(column.encode(Addresses(values), fail))
+}
+
+func decodeAll[T any](t rapid.TB, column arrow.Array, fail Fail) []T {
+	decode, err := NewDecoder(column.DataType(), reflect.TypeFor[T]())
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := make([]T, column.Len())
+	decode(column, Addresses(values), fail)
+	return values
+}
+
+func TestAnySliceOfAColumnDecodesToWhatWasEncoded(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		never := func(position int, err error) { t.Fatalf("value %d: %v", position, err) }
+		orders := rapid.SliceOf(rapid.Make[*order]()).Draw(t, "orders")
+		for _, o := range orders {
+			if o != nil && o.Pointer != nil && *o.Pointer == nil {
+				o.Pointer = nil // Both are NULL.
+			}
+		}
+		column := encodeOne(t, orders, nil, never)
+		if err := array.ValidateFull(column); err != nil {
+			t.Fatal(err)
+		}
+		from := rapid.IntRange(0, len(orders)).Draw(t, "from")
+		to := rapid.IntRange(from, len(orders)).Draw(t, "to")
+		if got := decodeAll[*order](t, array.NewSlice(column, int64(from), int64(to)), never); !reflect.DeepEqual(got, orders[from:to]) {
+			t.Fatalf("got %v", got)
+		}
+	})
+}
+
+func TestStringsOfAnyLengthDecode(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var texts []string
+		for i, length := range rapid.SliceOf(rapid.IntRange(0, 2*slabBytes)).Draw(t, "lengths") {
+			texts = append(texts, strings.Repeat(string(rune('a'+i%26)), length))
+		}
+		if got := decodeAll[string](t, encodeOne(t, texts, nil, nil), nil); !slices.Equal(got, texts) {
+			t.Fatal("the strings changed")
+		}
+	})
+}
+
+func TestDecodedSlicesCannotGrowIntoEachOther(t *testing.T) {
+	lists := decodeAll[[]int](t, encodeOne(t, [][]int{{1}, {2}}, nil, nil), nil)
+	if grown := append(lists[0], 9); lists[1][0] != 2 || grown[1] != 9 {
+		t.Errorf("got %v", lists)
+	}
+}
+
+func parse(t *testing.T, text string) arrow.DataType {
+	dataType, err := sqltype.Parse(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dataType
+}
+
+// onlyFailure gives a Fail that must be called for one position, and no other.
+func onlyFailure(t *testing.T, position int, text string) Fail {
+	t.Helper()
+	called := false
+	t.Cleanup(func() {
+		if !called {
+			t.Errorf("nothing failed with %q", text)
+		}
+	})
+	return func(at int, err error) {
+		if called = true; at != position || !strings.Contains(err.Error(), text) {
+			t.Errorf("value %d failed with %q, want %d with %q", at, err, position, text)
+		}
+	}
+}
+
+func TestArgumentsThatDoNotFit(t *testing.T) {
+	encodeOne(t, []uint64{1, math.MaxUint64}, nil, onlyFailure(t, 1, "does not fit BIGINT"))
+	encodeOne(t, []int64{1 << 53, 1<<53 + 1}, parse(t, "DOUBLE"), onlyFailure(t, 1, "rounded"))
+	encodeOne(t, []float64{1e39, math.Inf(1)}, parse(t, "FLOAT"), onlyFailure(t, 0, "does not fit FLOAT"))
+	encodeOne(t, []*big.Rat{big.NewRat(1, 2), big.NewRat(1, 3)}, nil, onlyFailure(t, 1, "more fraction digits"))
+	encodeOne(t, []time.Duration{0, 24 * time.Hour}, nil, onlyFailure(t, 1, "does not fit TIME"))
+	encodeOne(t, []time.Time{{}}, parse(t, "TIMESTAMP(9)"), onlyFailure(t, 0, "lower precision"))
+	encodeOne(t, [][]line{{}, nil, {{Item: "a"}, {Item: "\xff"}}, {}}, nil, onlyFailure(t, 2, `Item: "\xff" is not UTF-8`))
+	encodeOne(t, []map[int]uint{{1: 1}, {1: math.MaxUint}}, nil, onlyFailure(t, 1, "does not fit"))
+
+	halves := 0
+	encodeOne(t, []string{"é"[:1], "é"[1:]}, nil, func(int, error) { halves++ })
+	if halves != 2 {
+		t.Errorf("%d halves of a character failed", halves)
+	}
+}
+
+func column(t *testing.T, sqlType, values string) arrow.Array {
+	built, _, err := array.FromJSON(memory.DefaultAllocator, parse(t, sqlType), strings.NewReader(values))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return built
+}
+
+func TestResultsThatDoNotFit(t *testing.T) {
+	decodeAll[uint64](t, column(t, "TINYINT", `[1, -1]`), onlyFailure(t, 1, "-1 does not fit uint64"))
+	decodeAll[[]int](t, column(t, "ARRAY<INT>", `[[1], null, [2, null]]`), onlyFailure(t, 2, "use *int"))
+	decodeAll[[2]int](t, column(t, "ARRAY<INT>", `[[1], [2, 3]]`), onlyFailure(t, 0, "use a slice"))
+	decodeAll[big.Int](t, column(t, "DECIMAL(5, 1)", `["1.5"]`), onlyFailure(t, 0, "does not fit big.Int"))
+	decodeAll[map[int]int](t, column(t, "MAP<INT, INT>", `[[], [{"key":1,"value":1}, {"key":1,"value":2}]]`), onlyFailure(t, 1, "two keys"))
+	decodeAll[*line](t, column(t, "ROW<counts ARRAY<ARRAY<INT>>, item STRING>", `[null, {"item":null}]`), onlyFailure(t, 1, "Item: NULL"))
+}
+
+func TestDecimalResultsAreExact(t *testing.T) {
+	const digits = "-9999999999999999999999999999.9999999999"
+	if got := decodeAll[big.Rat](t, encodeOne(t, []string{digits}, parse(t, "DECIMAL(38, 10)"), nil), nil)[0].FloatString(10); got != digits {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTypesThatAreRefusedWhenBinding(t *testing.T) {
+	for sqlType, goType := range map[string]reflect.Type{
+		"DOUBLE":                    reflect.TypeFor[float32](),
+		"BIGINT":                    reflect.TypeFor[float64](),
+		"DECIMAL(5, 2)":             reflect.TypeFor[float64](),
+		"BYTES":                     reflect.TypeFor[string](),
+		"TIME":                      reflect.TypeFor[int64](),
+		"ROW<item STRING>":          reflect.TypeFor[line](),
+		"ROW<item STRING, x INT>":   reflect.TypeFor[struct{ Item, Y string }](),
+		"ROW<a_b INT, ab INT>":      reflect.TypeFor[struct{ AB, C int }](),
+		"ARRAY<MAP<STRING, FLOAT>>": reflect.TypeFor[[]map[string]int](),
+	} {
+		if _, err := NewDecoder(parse(t, sqlType), goType); err == nil {
+			t.Errorf("%s was accepted for %s", goType, sqlType)
+		}
+	}
+	type tree struct{ Children []tree }
+	for _, goType := range []reflect.Type{reflect.TypeFor[tree](), reflect.TypeFor[chan int](), reflect.TypeFor[map[*int]int]()} {
+		if _, err := Arguments(goType, nil); err == nil {
+			t.Errorf("%s was accepted as arguments", goType)
+		}
+	}
+}
+
+func TestUnnamedColumnsGoInOrder(t *testing.T) {
+	type word struct {
+		Text    string
+		ignored int
+		Skipped int `udfgate:"-"`
+		Length  int
+	}
+	got := decodeAll[word](t, column(t, "ROW<f0 STRING, f1 INT>", `[{"f0":"a","f1":1}]`), nil)
+	if want := (word{Text: "a", ignored: 0, Length: 1}); got[0] != want {
+		t.Errorf("got %v", got)
+	}
+}
