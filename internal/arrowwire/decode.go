@@ -131,11 +131,30 @@ func Validate(batch arrow.RecordBatch) (err error) {
 		if int64(column.Len()) != batch.NumRows() {
 			return malformed(fmt.Sprintf("column %d has %d rows, and its batch %d", i+1, column.Len(), batch.NumRows()))
 		}
-		if err := array.ValidateFull(column); err != nil {
+		if err := array.ValidateFull(array.MakeFromData(withNullBuffers(column.Data()))); err != nil {
 			return malformed(fmt.Sprintf("column %d: %.200q", i+1, err.Error()))
 		}
 	}
 	return nil
+}
+
+// withNullBuffers works around arrow-go: its reader gives null-typed arrays no buffers, and its
+// validator wants one.
+func withNullBuffers(data arrow.ArrayData) arrow.ArrayData {
+	if data.DataType().ID() == arrow.NULL {
+		return array.NewNull(data.Len()).Data()
+	}
+	if entries, _ := data.Dictionary().(*array.Data); entries != nil {
+		return array.NewDataWithDictionary(data.DataType(), data.Len(), data.Buffers(), data.NullN(), data.Offset(), withNullBuffers(entries).(*array.Data))
+	}
+	if len(data.Children()) == 0 {
+		return data
+	}
+	children := make([]arrow.ArrayData, len(data.Children()))
+	for i, child := range data.Children() {
+		children[i] = withNullBuffers(child)
+	}
+	return array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 // messageQueue lets frames be pushed to arrow-go's pulling reader.
