@@ -1,0 +1,96 @@
+"""Starts real gateways and calls them with stock pyarrow.flight."""
+
+import os
+import pkgutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pyarrow as pa
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from pyarrow import flight
+
+BINARY = Path(__file__).parents[2] / "bin" / "udfgate"
+# test-python-versions runs the workers on interpreters that cannot run the tests themselves.
+WORKER_PYTHON = os.environ.get("UDFGATE_TEST_PYTHON", sys.executable)
+
+_pool = descriptor_pool.DescriptorPool()
+for _file in descriptor_pb2.FileDescriptorSet.FromString(
+    pkgutil.get_data("udfgate._worker", "protocol.binpb")
+).file:
+    _pool.Add(_file)
+CallOptions, Signature = (
+    message_factory.GetMessageClass(_pool.FindMessageTypeByName(f"udfgate.v1.{name}"))
+    for name in ("CallOptions", "Signature")
+)
+
+
+class StartupError(Exception):
+    """The gateway exited before it was ready. The message is its log."""
+
+
+class Gateway:
+    def __init__(self, *arguments, env=None, python=WORKER_PYTHON, cwd=None):
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        fixed = ["--listen", "127.0.0.1:0", "--python", python, "--exit-on-stdin-close"]
+        self._process = subprocess.Popen(
+            [BINARY, "serve", *fixed, *map(str, arguments)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            text=True,
+        )
+        line = self._process.stdout.readline()
+        if not line.startswith("udfgate listening on "):
+            raise StartupError(self.stop())
+        self.address = line.split()[-1]
+        self.client = flight.connect(f"grpc://{self.address}")
+
+    def stop(self):
+        """Shut the gateway down, and give its whole log."""
+        if self._process.returncode is None:
+            self._process.communicate(timeout=60)
+            self._log.seek(0)
+            self._text = self._log.read().decode(errors="replace")
+            self._log.close()
+        return self._text
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+
+    def signatures(self):
+        found = (Signature.FromString(info.app_metadata) for info in self.client.list_flights())
+        return {signature.name: signature for signature in found}
+
+    def exchange(self, function, batches, row_errors=True, **options):
+        """Send batches on one stream, and give the whole answer as a table."""
+        headers = [(b"udfgate-errors", b"rows")] if row_errors else []
+        if options:
+            headers.append((b"udfgate-options-bin", CallOptions(**options).SerializeToString()))
+        writer, reader = self.client.do_exchange(
+            flight.FlightDescriptor.for_path(function),
+            flight.FlightCallOptions(headers=headers, timeout=60),
+        )
+        with writer:
+            writer.begin(batches[0].schema)
+            for batch in batches:
+                writer.write_batch(batch)
+            writer.done_writing()
+            answer = reader.read_all()
+        answer.validate(full=True)
+        return answer
+
+    def call(self, function, *columns, **options):
+        """Send one batch, and give the answer's columns as lists."""
+        return self.exchange(function, [batch_of(*columns)], **options).to_pydict()
+
+
+def batch_of(*columns):
+    arrays = [c if isinstance(c, pa.Array) else pa.array(c) for c in columns]
+    return pa.RecordBatch.from_arrays(arrays, [f"arg{i}" for i in range(len(arrays))])

@@ -1,0 +1,1 @@
+"""Converts whole columns between Arrow and Python, with converters chosen once for each type."""

@@ -1,0 +1,128 @@
+"""Casts an argument to the type that its function declares, if that loses nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import timezone
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from udfgate._convert.arrow_types import arrow_type, inner_types
+from udfgate._convert.buffers import assemble, nulls_of, spans
+from udfgate._convert.conforming import cast_to_integers
+from udfgate._convert.leaves import CONVERSION_ERRORS, leaf
+from udfgate._convert.misfit import Misfit, Misfits
+from udfgate._convert.reading import reader
+from udfgate._convert.snapshots import arrange
+from udfgate.types import DataType
+
+# Raises Misfit if any value would change.
+Cast = Callable[[pa.Array], pa.Array]
+
+
+class NoCast(Exception):
+    """No value of one type can stand for a value of the other."""
+
+
+def unchanged(array: pa.Array) -> pa.Array:
+    return array
+
+
+def caster(given: pa.DataType, declared: DataType) -> Cast:
+    wanted = arrow_type(declared)
+    if given == wanted:
+        return unchanged
+    if pa.types.is_null(given):
+        return lambda array: pa.nulls(len(array), wanted)
+    if _is_number(given) and _is_number(wanted):
+        return partial(_cast_numbers, declared)
+    # A temporal value keeps its own unit, so no digit is lost.
+    if pa.types.is_timestamp(given) and pa.types.is_timestamp(wanted):
+        if bool(given.tz) == bool(wanted.tz):
+            return unchanged
+    elif any(test(given) and test(wanted) for test in (pa.types.is_time, pa.types.is_date)):
+        return unchanged
+    elif (pa.types.is_date(given) and pa.types.is_timestamp(wanted) and not wanted.tz) or (
+        pa.types.is_fixed_size_binary(given) and pa.types.is_binary(wanted)
+    ):
+        return lambda array: array.cast(wanted)
+    elif inner := inner_types(declared):
+        return _container_caster(given, wanted, inner)
+    raise NoCast
+
+
+def _container_caster(given: pa.DataType, wanted: pa.DataType, inner: list[DataType]) -> Cast:
+    if pa.types.is_map(given) and pa.types.is_map(wanted):
+        casts = [caster(given.key_type, inner[0]), caster(given.item_type, inner[1])]
+        return partial(_cast_maps, casts)
+    if pa.types.is_fixed_size_list(given) and pa.types.is_list(wanted):
+        cast = _container_caster(pa.list_(given.value_type), wanted, inner)
+        return lambda array: cast(array.cast(pa.list_(given.value_type)))
+    if pa.types.is_list(given) and pa.types.is_list(wanted):
+        return partial(_cast_lists, caster(given.value_type, inner[0]))
+    if pa.types.is_struct(given) and pa.types.is_struct(wanted) and len(given) == len(wanted):
+        names = [field.name for field in wanted]
+        if order := arrange([field.name for field in given], names, any_names=True):
+            casts = [caster(given[i].type, field) for i, field in zip(order, inner)]
+            return partial(_cast_rows, names, list(zip(order, casts)))
+    raise NoCast
+
+
+def _cast_lists(cast: Cast, array: pa.Array) -> pa.Array:
+    offsets, elements = spans(array)
+    elements = cast(elements)
+    return assemble(pa.list_(elements.type), len(array), nulls_of(array), offsets, [elements])
+
+
+def _cast_maps(casts: list[Cast], array: pa.Array) -> pa.Array:
+    offsets, entries = spans(array)
+    keys, values = (cast(field) for cast, field in zip(casts, entries.flatten()))
+    of = pa.map_(keys.type, values.type)
+    entry_type = pa.struct([of.key_field, of.item_field])
+    entries = assemble(entry_type, len(keys), None, None, [keys, values])
+    return assemble(of, len(array), nulls_of(array), offsets, [entries])
+
+
+def _cast_rows(names: list[str], casts: list[tuple[int, Cast]], array: pa.Array) -> pa.Array:
+    given = array.flatten()
+    fields = [cast(given[position]) for position, cast in casts]
+    of = pa.struct([(name, field.type) for name, field in zip(names, fields)])
+    return assemble(of, len(array), nulls_of(array), None, fields)
+
+
+def _is_number(of: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(of) or pa.types.is_floating(of) or pa.types.is_decimal(of))
+
+
+def _cast_numbers(declared: DataType, array: pa.Array) -> pa.Array:
+    given, wanted = array.type, arrow_type(declared)
+    try:
+        if pa.types.is_integer(wanted) and not pa.types.is_decimal(given):
+            return cast_to_integers(array, wanted)
+        # Arrow's own checks are exact for these.
+        if pa.types.is_integer(given) or (given, wanted) == (pa.float32(), pa.float64()):
+            return array.cast(wanted)
+    except CONVERSION_ERRORS:
+        pass
+    values = reader(given, timezone.utc)(array)
+    if pa.types.is_decimal(wanted) and pa.types.is_floating(given):
+        values = [None if value is None else _as_written(value, given) for value in values]
+    misfits: Misfits = {}
+    cast = leaf(declared, from_pandas=False).write(values, misfits)
+    for before, after in zip(values, reader(wanted, timezone.utc)(cast)):
+        if before == after or before != before:
+            continue
+        # 0.1 is not the same number in any two types, but nothing that was written is lost.
+        if after is None or _as_written(before, given) != _as_written(after, wanted):
+            raise Misfit("the cast would change its value")
+    if misfits:
+        raise Misfit("the cast would change its value")
+    return cast
+
+
+def _as_written(number: Any, of: pa.DataType) -> Decimal:
+    return Decimal(str(np.float32(number) if of == pa.float32() else number))

@@ -1,0 +1,86 @@
+"""Brings an Arrow array that a function gave to its declared type, value for value."""
+
+from __future__ import annotations
+
+from datetime import timezone
+
+import numpy as np
+import pyarrow as pa
+
+from udfgate._convert.arrow_types import inner_types
+from udfgate._convert.buffers import numbers
+from udfgate._convert.leaves import CONVERSION_ERRORS, Clock, narrow_floats
+from udfgate._convert.misfit import Misfits
+from udfgate._convert.reading import reader
+from udfgate._convert.writing import ResultColumn, forbid_nulls
+from udfgate.types import DataType, DecimalType
+
+
+def conform(array: pa.Array | pa.ChunkedArray, column: ResultColumn, misfits: Misfits) -> pa.Array:
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if array.type != column.arrow_type and (plain := plain_type(array.type)) != array.type:
+        array = _plain(array, plain)
+    try:
+        conformed = _at_once(array, column)
+    except CONVERSION_ERRORS:
+        conformed = None
+    if conformed is None:
+        return column.write_values(reader(array.type, timezone.utc)(array), misfits)
+    if not column.data_type._nullable:
+        forbid_nulls(conformed, column.data_type, misfits)
+    return conformed
+
+
+def plain_type(of: pa.DataType) -> pa.DataType:
+    """Give the type without dictionary, view or large encodings at its top level."""
+    if pa.types.is_dictionary(of):
+        return plain_type(of.value_type)
+    if pa.types.is_large_list(of):
+        return pa.list_(of.value_field)
+    if str(of) in ("large_string", "string_view"):
+        return pa.string()
+    return pa.binary() if str(of) in ("large_binary", "binary_view") else of
+
+
+def _plain(array: pa.Array, plain: pa.DataType) -> pa.Array:
+    return (array.dictionary_decode() if pa.types.is_dictionary(array.type) else array).cast(plain)
+
+
+def _at_once(array: pa.Array, column: ResultColumn) -> pa.Array | None:
+    """Convert with no Python loop. Gives None or raises if each value needs a look."""
+    given, wanted = array.type, column.arrow_type
+    if isinstance(column.writer, Clock):
+        same_family = pa.types.is_time if pa.types.is_time(wanted) else pa.types.is_timestamp
+        return column.writer.rescale(array) if same_family(given) else None
+    if given == wanted:
+        return None if any(map(_is_constrained, inner_types(column.data_type))) else array
+    if not (pa.types.is_integer(given) or pa.types.is_floating(given)):
+        return None
+    if pa.types.is_integer(wanted):
+        return cast_to_integers(array, wanted)
+    if pa.types.is_floating(wanted):
+        doubles = array.cast(pa.float64(), safe=False)
+        return doubles if wanted == pa.float64() else narrow_floats(doubles)
+    return None
+
+
+def cast_to_integers(array: pa.Array, wanted: pa.DataType) -> pa.Array:
+    """Cast numbers, or raise if one would change."""
+    cast = array.cast(wanted)
+    # Some processors turn a float just past the range into its last value, which Arrow accepts.
+    if pa.types.is_floating(array.type):
+        dtype = wanted.to_pandas_dtype()
+        if (numbers(cast, dtype) == np.iinfo(dtype).max).any():
+            raise OverflowError
+    return cast
+
+
+def _is_constrained(data_type: DataType) -> bool:
+    """Say whether the type allows fewer values than its Arrow type does."""
+    digits = 0 if isinstance(data_type, DecimalType) else getattr(data_type, "precision", 0)
+    return (
+        not data_type._nullable
+        or digits % 3 != 0
+        or any(map(_is_constrained, inner_types(data_type)))
+    )

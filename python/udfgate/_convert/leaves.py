@@ -1,0 +1,306 @@
+"""Turns lists of Python values into Arrow columns of the types that hold no others.
+
+pyarrow.array changes values silently (1.5 becomes 1), so it is only given Python types that it is
+known to keep. Any other value is coerced alone, or reported.
+"""
+
+from __future__ import annotations
+
+import decimal
+import math
+import numbers as number_classes
+import sys
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta, timezone
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from udfgate import types as sql
+from udfgate._convert.arrow_types import UNIT_DIGITS, arrow_type
+from udfgate._convert.buffers import assemble, nulls_of, numbers, ticks
+from udfgate._convert.misfit import Misfit, Misfits, TooLarge, misfit
+
+_NONE = type(None)
+_EPOCH = datetime(1970, 1, 1)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=timezone.utc)
+_MICROSECOND = timedelta(microseconds=1)
+_NUMBERS = (number_classes.Real, Decimal, np.bool_)
+CONVERSION_ERRORS = (pa.ArrowException, ArithmeticError, TypeError, ValueError)
+
+
+def is_missing(value: Any, from_pandas: bool) -> bool:
+    """Say whether a value means NULL. NaN does only in a pandas result."""
+    if value is None:
+        return True
+    if isinstance(value, (float, np.floating)):
+        return from_pandas and value != value
+    if isinstance(value, Decimal):
+        return from_pandas and value.is_nan()
+    if isinstance(value, np.datetime64):
+        return bool(np.isnat(value))
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and (value is pandas.NA or value is pandas.NaT)
+
+
+class Leaf:
+    # The Python types that build() takes. It may still raise for a value.
+    plain: frozenset[type]
+
+    def __init__(self, data_type: Any, from_pandas: bool) -> None:
+        self.data_type = data_type
+        self.arrow_type = arrow_type(data_type)
+        self.from_pandas = from_pandas
+
+    def write(self, values: list[Any], misfits: Misfits) -> pa.Array:
+        if self.plain.issuperset(map(type, values)):
+            try:
+                return self.build(values)
+            except CONVERSION_ERRORS:
+                pass
+        return self.build_coerced(self._coerce_all(values, misfits))
+
+    def _coerce_all(self, values: list[Any], misfits: Misfits) -> list[Any]:
+        coerce: Callable[[Any], Any] = self.coerce
+        plain, from_pandas = self.plain, self.from_pandas
+        coerced: list[Any] = []
+        for value in values:
+            try:
+                if value is None or (
+                    (from_pandas or type(value) not in plain) and is_missing(value, from_pandas)
+                ):
+                    coerced.append(None)
+                else:
+                    coerced.append(coerce(value))
+            except Exception as error:  # A value's own methods may raise anything.
+                known = error if isinstance(error, Misfit) else self.misfit(value, str(error))
+                misfits[len(coerced)] = str(known)
+                coerced.append(None)
+        return coerced
+
+    def build(self, values: list[Any]) -> pa.Array:
+        array = pa.array(values, self.arrow_type, from_pandas=self.from_pandas)
+        if type(array) is pa.ChunkedArray:
+            raise TooLarge
+        return array
+
+    def build_coerced(self, values: list[Any]) -> pa.Array:
+        return self.build(values)
+
+    def coerce(self, value: Any) -> Any:
+        """Give the value in a form that build_coerced() takes, or raise Misfit."""
+        raise NotImplementedError
+
+    def misfit(self, value: Any, fix: str) -> Misfit:
+        return misfit(value, self.data_type, fix)
+
+
+class Boolean(Leaf):
+    plain = frozenset((_NONE, bool, np.bool_))
+
+    def coerce(self, value: Any) -> bool:
+        if isinstance(value, number_classes.Integral) or (
+            isinstance(value, _NUMBERS) and value in (0, 1)
+        ):
+            return bool(value)
+        raise self.misfit(value, "return True or False, with bool(...) or a comparison")
+
+
+class Integer(Leaf):
+    plain = frozenset((_NONE, int, np.int64, np.int32))
+
+    def coerce(self, value: Any) -> int:
+        whole = value
+        if type(value) is not int:
+            if not isinstance(value, _NUMBERS):
+                raise self.misfit(value, "convert it with int(...)")
+            if not math.isfinite(value):
+                raise self.misfit(value, "return None in its place, or declare DOUBLE")
+            whole = int(value)  # type: ignore[arg-type]
+            if whole != value:
+                raise self.misfit(value, "use int(...) or round(...), or declare DOUBLE")
+        bound = 1 << (self.data_type.bits - 1)
+        if not -bound <= whole < bound:
+            raise self.misfit(value, f"the range is {-bound} to {bound - 1}; declare a wider type")
+        return whole  # type: ignore[no-any-return]
+
+
+class Double(Leaf):
+    plain = frozenset((_NONE, float, int, np.float64, np.float32))
+    # The least magnitude that rounds to infinity.
+    overflow = math.inf
+
+    def coerce(self, value: Any) -> float:
+        if not isinstance(value, _NUMBERS):
+            raise self.misfit(value, "convert it with float(...)")
+        number = float(value)
+        if abs(number) >= self.overflow and abs(value) != math.inf:
+            raise self.misfit(value, "it is too large; declare a wider type")
+        return number
+
+
+class Float(Double):
+    overflow = 2.0**128 - 2.0**103
+
+    def build(self, values: list[Any]) -> pa.Array:
+        return narrow_floats(pa.array(values, pa.float64(), from_pandas=self.from_pandas))
+
+
+def narrow_floats(doubles: pa.Array) -> pa.Array:
+    """Round DOUBLE to FLOAT. Raises if a finite value would become infinite."""
+    with np.errstate(all="ignore", over="raise"):
+        narrowed = numbers(doubles, np.float64).astype(np.float32)
+    return assemble(pa.float32(), len(doubles), nulls_of(doubles), narrowed)
+
+
+class String(Leaf):
+    plain = frozenset((_NONE, str, np.str_))
+
+    def coerce(self, value: Any) -> str:
+        if self.from_pandas and isinstance(value, bytes):
+            return value.decode()
+        if not isinstance(value, str):
+            fix = "its decode()" if isinstance(value, bytes) else "str(...) or json.dumps(...)"
+            raise self.misfit(value, f"convert it with {fix}")
+        if not value.isascii():
+            try:
+                value.encode()
+            except UnicodeEncodeError:
+                raise self.misfit(value, "remove its lone surrogate, or declare BYTES") from None
+        return value
+
+
+class Bytes(Leaf):
+    plain = frozenset((_NONE, bytes, bytearray))
+
+    def coerce(self, value: Any) -> bytes:
+        if self.from_pandas and isinstance(value, str):
+            return value.encode()
+        if not isinstance(value, (bytes, bytearray, memoryview)):
+            fix = "its encode()" if isinstance(value, str) else "bytes(...)"
+            raise self.misfit(value, f"convert it with {fix}")
+        return bytes(value)
+
+
+class FixedPoint(Leaf):
+    plain = frozenset((_NONE, Decimal))
+
+    def __init__(self, data_type: Any, from_pandas: bool) -> None:
+        super().__init__(data_type, from_pandas)
+        # Not the thread's context, which has 28 digits and which the function may change.
+        self._quantize = decimal.Context(
+            data_type.precision, decimal.ROUND_HALF_EVEN, traps=[decimal.InvalidOperation]
+        ).quantize
+        self._step = Decimal((0, (1,), -data_type.scale))
+
+    def build(self, values: list[Any]) -> pa.Array:
+        quantize, step = self._quantize, self._step
+        return super().build([None if value is None else quantize(value, step) for value in values])
+
+    def coerce(self, value: Any) -> Decimal:
+        if not isinstance(value, (Decimal, number_classes.Integral)):
+            raise self.misfit(value, "convert it with Decimal(str(...))")
+        number = value if isinstance(value, Decimal) else Decimal(int(value))
+        if not number.is_finite():
+            raise self.misfit(value, "return None in its place")
+        try:
+            return self._quantize(number, self._step)
+        except decimal.InvalidOperation:
+            raise self.misfit(value, "it has too many digits; declare a wider type") from None
+
+
+class Date(Leaf):
+    plain = frozenset((_NONE, date))
+
+    def coerce(self, value: Any) -> date:
+        day = value.astype("M8[D]").item() if isinstance(value, np.datetime64) else value
+        if not isinstance(day, date):
+            raise self.misfit(value, "return a datetime.date")
+        return date(day.year, day.month, day.day)
+
+
+class Clock(Leaf):
+    """A TIME or timestamp. Digits below the declared precision are dropped."""
+
+    def rescale(self, array: pa.Array) -> pa.Array:
+        """Change a temporal array's unit to this type's. Raises if a value would overflow."""
+        values, digits = ticks(array), UNIT_DIGITS[array.type.unit]
+        kept = min(digits, self.data_type.precision)
+        factor = 10 ** (UNIT_DIGITS[self.arrow_type.unit] - kept)
+        if kept < digits:
+            values //= 10 ** (digits - kept)
+        if factor > 1:
+            if len(values) and max(-int(values.min()), int(values.max())) * factor >= 2**63:
+                raise OverflowError
+            values *= factor
+        values = values.astype(f"i{self.arrow_type.bit_width // 8}", copy=False)
+        return assemble(self.arrow_type, len(values), nulls_of(array), values)
+
+
+class Time(Clock):
+    plain = frozenset((_NONE, time))
+
+    def build(self, values: list[Any]) -> pa.Array:
+        return self.rescale(pa.array(values, pa.time64("us")))
+
+    def coerce(self, value: Any) -> time:
+        if not isinstance(value, time):
+            raise self.misfit(value, "return a datetime.time")
+        return value
+
+
+class Timestamp(Clock):
+    plain = frozenset((_NONE, datetime))
+
+    def build(self, values: list[Any]) -> pa.Array:
+        # Subtracting raises if a value's having a zone does not match the type.
+        epoch = _UTC_EPOCH if self.arrow_type.tz else _EPOCH
+        elapsed = [None if value is None else value - epoch for value in values]
+        return self.rescale(pa.array(elapsed, pa.duration("us")))
+
+    def build_coerced(self, values: list[Any]) -> pa.Array:
+        return pa.array(values, pa.int64()).view(self.arrow_type)
+
+    def coerce(self, value: Any) -> int:
+        precision = self.data_type.precision
+        count: int = self._nanoseconds(value) // 10 ** (9 - precision)
+        count *= 10 ** (UNIT_DIGITS[self.arrow_type.unit] - precision)
+        if abs(count) >= 2**63:
+            raise self.misfit(value, "its years are 1678 to 2261; declare a precision of 6 or less")
+        return count
+
+    def _nanoseconds(self, value: Any) -> int:
+        moment, extra = value, getattr(value, "nanosecond", 0)
+        if isinstance(value, np.datetime64):
+            if value.dtype == "M8[ns]":
+                return int(value.astype(np.int64))
+            moment = value.astype("M8[us]").item()
+        if not isinstance(moment, datetime):
+            raise self.misfit(value, "return a datetime.datetime")
+        reading = datetime.combine(moment.date(), moment.time())
+        elapsed = reading - _EPOCH
+        # As in PyFlink, a general function's TIMESTAMP keeps the clock reading, not the instant.
+        if self.arrow_type.tz or self.from_pandas:
+            elapsed -= moment.utcoffset() or timedelta()
+        return elapsed // _MICROSECOND * 1000 + extra
+
+
+_LEAVES: list[tuple[Any, type[Leaf]]] = [
+    (sql.BooleanType, Boolean),
+    (sql.IntegralType, Integer),
+    (sql.FloatType, Float),
+    (sql.DoubleType, Double),
+    ((sql.CharType, sql.VarCharType), String),
+    ((sql.BinaryType, sql.VarBinaryType), Bytes),
+    (sql.DecimalType, FixedPoint),
+    (sql.DateType, Date),
+    (sql.TimeType, Time),
+    ((sql.TimestampType, sql.LocalZonedTimestampType), Timestamp),
+]
+
+
+def leaf(data_type: sql.DataType, from_pandas: bool) -> Leaf:
+    kind = next(kind for classes, kind in _LEAVES if isinstance(data_type, classes))
+    return kind(data_type, from_pandas)

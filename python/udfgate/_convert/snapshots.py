@@ -1,0 +1,161 @@
+"""Copies a container result as soon as it is returned, since the function may change it later.
+
+The copy of an ARRAY is a list, of a MAP a dict, and of a ROW a tuple in field order.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from udfgate._convert.leaves import is_missing
+from udfgate._convert.misfit import misfit
+from udfgate.row import Row
+from udfgate.types import ArrayType, DataType, MapType, RowType
+
+Snapshot = Callable[[Any], Any]
+
+
+def snapshot(data_type: DataType, from_pandas: bool, any_names: bool = False) -> Snapshot | None:
+    """Choose a function that copies one value or raises Misfit. A leaf type needs none.
+
+    With `any_names`, a Row whose names are unrelated to the type's is taken by position.
+    """
+    if isinstance(data_type, ArrayType):
+        return _array_snapshot(data_type, from_pandas)
+    if isinstance(data_type, MapType):
+        return _map_snapshot(data_type, from_pandas)
+    if isinstance(data_type, RowType):
+        return _row_snapshot(data_type, from_pandas, any_names)
+    return None
+
+
+def as_list(values: Iterable[Any]) -> list[Any]:
+    # tolist() would turn nanosecond datetimes into integers.
+    if isinstance(values, np.ndarray) and values.dtype.kind not in "Mm":
+        return values.tolist()  # type: ignore[no-any-return]
+    return list(values)
+
+
+def _array_snapshot(data_type: ArrayType, from_pandas: bool) -> Snapshot:
+    inner = snapshot(data_type.element_type, from_pandas)
+
+    def copy(value: Any) -> list[Any] | None:
+        if type(value) is list:
+            return [*value] if inner is None else [inner(element) for element in value]
+        if type(value) is not np.ndarray or not value.ndim:
+            if value is None or is_missing(value, from_pandas):
+                return None
+            if isinstance(value, (str, bytes, Mapping, np.ndarray)) or not isinstance(
+                value, Iterable
+            ):
+                raise misfit(value, data_type, "return a list")
+        elements = as_list(value)
+        return elements if inner is None else [inner(element) for element in elements]
+
+    return copy
+
+
+def _map_snapshot(data_type: MapType, from_pandas: bool) -> Snapshot:
+    copy_value = snapshot(data_type.value_type, from_pandas)
+    copy_key = snapshot(data_type.key_type, from_pandas)
+
+    def copy(value: Any) -> dict[Any, Any] | None:
+        if type(value) is not dict:
+            if value is None or is_missing(value, from_pandas):
+                return None
+            value = _as_dict(value, data_type)
+        if copy_key is not None:
+            for key in value:
+                copy_key(key)
+        if copy_value is None:
+            return {**value}
+        return {key: copy_value(item) for key, item in value.items()}
+
+    return copy
+
+
+def _as_dict(value: Any, data_type: MapType) -> dict[Any, Any]:
+    if isinstance(value, list) and all(type(pair) is tuple and len(pair) == 2 for pair in value):
+        entries = dict(value)
+        if len(entries) < len(value):
+            raise misfit(value, data_type, "it has the same key twice")
+        return entries
+    if not hasattr(value, "items"):
+        raise misfit(value, data_type, "return a dict")
+    return dict(value.items())
+
+
+def arrange(given: Sequence[Any], declared: Sequence[str], any_names: bool) -> list[int] | None:
+    """Give the position among the `given` names of each declared field, or None if unclear."""
+    if all(given.count(name) == 1 for name in declared):
+        return [given.index(name) for name in declared]
+    if not any_names or len(given) != len(declared):
+        return None
+    folded = [name.lower() for name in declared]
+    for name, own in zip((str(name).lower() for name in given), folded):
+        if name != own and name in folded and len(set(given)) > 1:
+            return None
+    return list(range(len(declared)))
+
+
+def _row_snapshot(data_type: RowType, from_pandas: bool, any_names: bool) -> Snapshot:
+    names = tuple(data_type.field_names())
+    count = len(names)
+    inner = [snapshot(field, from_pandas) for field in data_type.field_types()]
+    nested = [(position, copy) for position, copy in enumerate(inner) if copy is not None]
+    missing_name = f"it needs the fields {', '.join(names)}"
+    orders: dict[tuple[Any, ...], list[int] | None] = {}
+
+    def by_name(value: Any, given: tuple[Any, ...], values: Sequence[Any]) -> tuple[Any, ...]:
+        lenient = any_names or isinstance(value, tuple)
+        key = (lenient, *given)
+        if key not in orders:
+            orders.clear()
+            orders[key] = arrange(given, names, lenient)
+        order = orders[key]
+        if order is None or len(given) != len(values):
+            raise misfit(value, data_type, missing_name)
+        return tuple([values[position] for position in order])
+
+    def unusual(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, Mapping):
+            # As in PyFlink, a pandas result may leave some fields out.
+            if from_pandas and (not value or any(name in value for name in names)):
+                return tuple(map(value.get, names))
+            try:
+                return tuple([value[name] for name in names])
+            except KeyError:
+                raise misfit(value, data_type, missing_name) from None
+        if isinstance(value, (Row, tuple)) and (given := getattr(value, "_fields", None)):
+            return by_name(value, tuple(given), tuple(value))
+        if isinstance(value, (Row, tuple, list, np.ndarray)):
+            return tuple(value)
+        if dataclasses.is_dataclass(value):
+            given = tuple(field.name for field in dataclasses.fields(value))
+            return by_name(value, given, [getattr(value, name) for name in given])
+        raise misfit(value, data_type, "return a Row, a tuple or a dict")
+
+    def copy(value: Any) -> tuple[Any, ...] | None:
+        kind = type(value)
+        if kind is Row and (value._fields is None or value._fields == names):
+            values: tuple[Any, ...] = value._values
+        elif kind is tuple:
+            values = value
+        elif value is None or (kind is not dict and is_missing(value, from_pandas)):
+            return None
+        else:
+            values = unusual(value)
+        if len(values) != count:
+            raise misfit(value, data_type, f"it has {len(values)} fields, not {count}")
+        if not nested:
+            return values
+        copied = list(values)
+        for position, copy_field in nested:
+            copied[position] = copy_field(copied[position])
+        return tuple(copied)
+
+    return copy

@@ -1,0 +1,178 @@
+"""Turns lists of results into Arrow columns. Containers are flattened and written by level."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import iadd, itemgetter
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from udfgate._convert.arrow_types import arrow_type, inner_types
+from udfgate._convert.buffers import Nulls, assemble, nulls_of
+from udfgate._convert.leaves import leaf
+from udfgate._convert.misfit import Misfit, Misfits, TooLarge, misfit
+from udfgate._convert.snapshots import snapshot
+from udfgate.types import ArrayType, DataType, MapType, RowType
+
+
+class Writer(Protocol):
+    def write(self, values: list[Any], misfits: Misfits) -> pa.Array:
+        """Build a column from snapshots. Each that does not fit is NULL, and added to `misfits`."""
+
+
+class ResultColumn:
+    """Writes one function's results. A row that does not fit becomes NULL and a misfit."""
+
+    def __init__(
+        self, data_type: DataType, from_pandas: bool = False, any_names: bool = False
+    ) -> None:
+        self.data_type = data_type
+        self.arrow_type = arrow_type(data_type)
+        self.snapshot = snapshot(data_type, from_pandas, any_names)
+        self.writer = _writer(data_type, from_pandas)
+
+    def write(self, snapshots: list[Any], misfits: Misfits) -> pa.Array:
+        array = self.writer.write(snapshots, misfits)
+        if not self.data_type._nullable:
+            forbid_nulls(array, self.data_type, misfits)
+        return array
+
+    def write_values(self, values: list[Any], misfits: Misfits) -> pa.Array:
+        """Write values of which no snapshot has been taken yet."""
+        if (copy := self.snapshot) is None:
+            return self.write(values, misfits)
+        snapshots: list[Any] = []
+        for value in values:
+            try:
+                snapshots.append(copy(value))
+            except Misfit as error:
+                misfits[len(snapshots)] = str(error)
+                snapshots.append(None)
+        return self.write(snapshots, misfits)
+
+
+def forbid_nulls(array: pa.Array, data_type: object, misfits: Misfits, spare: Nulls = None) -> None:
+    if (nulls := nulls_of(array)) is not None:
+        message = str(misfit(None, data_type, "return a value, or declare a type that allows NULL"))
+        for position in np.flatnonzero(nulls if spare is None else nulls & ~spare).tolist():
+            misfits.setdefault(position, message)
+
+
+def _writer(data_type: DataType, from_pandas: bool) -> Writer:
+    if isinstance(data_type, ArrayType):
+        return _Lists(data_type, from_pandas)
+    if isinstance(data_type, MapType):
+        return _Maps(data_type, from_pandas)
+    if isinstance(data_type, RowType):
+        return _Rows(data_type, from_pandas)
+    return leaf(data_type, from_pandas)
+
+
+def _fill_nulls(values: list[Any], filler: Any) -> tuple[list[Any], Nulls]:
+    if None not in values:
+        return values, None
+    filled, nulls = values.copy(), bytearray(len(values))
+    position = 0
+    try:
+        while True:
+            position = filled.index(None, position)
+            filled[position] = filler
+            nulls[position] = True
+    except ValueError:
+        return filled, np.frombuffer(nulls, bool)
+
+
+def _flatten(groups: Iterable[Iterable[Any]]) -> list[Any]:
+    return reduce(iadd, groups, [])
+
+
+class _Container:
+    def __init__(self, data_type: DataType, from_pandas: bool) -> None:
+        self.data_type = data_type
+        self.arrow_type = arrow_type(data_type)
+        self.inner = [(inner, _writer(inner, from_pandas)) for inner in inner_types(data_type)]
+
+    def write(self, values: list[Any], misfits: Misfits) -> pa.Array:
+        own: Misfits = {}
+        array = self.write_all(values, own)
+        if not own:
+            return array
+        misfits.update(own)
+        return self.write([None if i in own else value for i, value in enumerate(values)], misfits)
+
+    def write_all(self, values: list[Any], misfits: Misfits) -> pa.Array | None:
+        """Build the column, or give None if there are misfits."""
+        raise NotImplementedError
+
+    def write_inner(
+        self, columns: Iterable[list[Any]], misfits: Misfits, spare: Nulls = None
+    ) -> list[pa.Array]:
+        arrays = []
+        for (data_type, writer), values in zip(self.inner, columns):
+            own: Misfits = {}
+            arrays.append(writer.write(values, own))
+            if not data_type._nullable:
+                forbid_nulls(arrays[-1], data_type, own, spare)
+            for position, message in own.items():
+                misfits.setdefault(position, message)
+        return arrays
+
+
+class _Lists(_Container):
+    empty: Any = ()
+
+    def write_all(self, values: list[Any], misfits: Misfits) -> pa.Array | None:
+        values, nulls = _fill_nulls(values, self.empty)
+        offsets = np.zeros(len(values) + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, values), np.int64, len(values)), out=offsets[1:])
+        if offsets[-1] >= 2**31:
+            raise TooLarge
+        inner: Misfits = {}
+        elements = self.write_elements(values, inner)
+        if inner:
+            owners = np.searchsorted(offsets, list(inner), "right") - 1
+            for owner, message in zip(owners.tolist(), inner.values()):
+                misfits.setdefault(owner, message)
+            return None
+        return assemble(self.arrow_type, len(values), nulls, offsets.astype(np.int32), [elements])
+
+    def write_elements(self, values: list[Any], misfits: Misfits) -> pa.Array:
+        return self.write_inner([_flatten(values)], misfits)[0]
+
+
+class _Maps(_Lists):
+    def __init__(self, data_type: MapType, from_pandas: bool) -> None:
+        super().__init__(data_type, from_pandas)
+        self.empty = {}
+        self.inner[0] = (data_type.key_type.not_null(), self.inner[0][1])
+        self.copy_key = snapshot(data_type.key_type, from_pandas)
+        self.entry_type = pa.struct([self.arrow_type.key_field, self.arrow_type.item_field])
+
+    def write_elements(self, values: list[Any], misfits: Misfits) -> pa.Array:
+        keys = _flatten(values)
+        if self.copy_key is not None:
+            keys = list(map(self.copy_key, keys))
+        children = self.write_inner([keys, _flatten(map(dict.values, values))], misfits)
+        return assemble(self.entry_type, len(keys), None, None, children)
+
+
+class _Rows(_Container):
+    def write_all(self, values: list[Any], misfits: Misfits) -> pa.Array | None:
+        count = len(self.inner)
+        blank = (None,) * count
+        values, nulls = _fill_nulls(values, blank)
+        # A table function's tuples arrive with no snapshot, so their lengths are unchecked.
+        if not {count}.issuperset(map(len, values)):
+            for position, value in enumerate(values):
+                if len(value) != count:
+                    fix = f"it has {len(value)} fields, not {count}"
+                    misfits[position] = str(misfit(value, self.data_type, fix))
+            values = [value if len(value) == count else blank for value in values]
+        columns = (list(map(itemgetter(i), values)) for i in range(count))
+        children = self.write_inner(columns, misfits, nulls)
+        if misfits:
+            return None
+        return assemble(self.arrow_type, len(values), nulls, None, children)

@@ -1,0 +1,78 @@
+"""Runs `async def` functions, many rows at a time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from typing import Any
+
+from udfgate._run.failures import ErrorKind, Failure, Failures, Refusal
+from udfgate._run.pace import PROGRESS
+from udfgate._run.rowwise import Function, ScalarRunner
+
+
+class AsyncRunner(ScalarRunner):
+    def call(self, function: Function, columns: list[list[Any]], failures: Failures) -> list[Any]:
+        return self._call(function, columns, failures, self.settings.concurrency)
+
+    def call_carefully(
+        self, function: Function, columns: list[list[Any]], failures: Failures
+    ) -> list[Any]:
+        return self._call(function, columns, failures, 1)
+
+    def _call(
+        self, function: Function, columns: list[list[Any]], failures: Failures, concurrency: int
+    ) -> list[Any]:
+        results: list[Any] = []
+        rows = zip(*columns)
+
+        async def run_all() -> None:
+            tasks = [
+                asyncio.ensure_future(self._take_rows(function, rows, results, failures))
+                for _ in range(min(concurrency, len(columns[0])))
+            ]
+            try:
+                await asyncio.gather(*tasks)
+            except Refusal:
+                del columns[0][:]
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+                raise
+
+        assert self.instance.loop is not None
+        self.instance.loop.run_until_complete(run_all())
+        return results
+
+    async def _take_rows(
+        self, function: Function, rows: Iterator[Any], results: list[Any], failures: Failures
+    ) -> None:
+        seconds = self.settings.timeout_seconds
+        for args in rows:
+            position = len(results)
+            results.append(None)
+            self.pace.page[PROGRESS] += 1
+            try:
+                # asyncio.wait_for runs the row in a task of its own only on older Pythons.
+                row = asyncio.ensure_future(self._run_row(function, args))
+                results[position], error = await asyncio.wait_for(row, seconds)
+            except asyncio.TimeoutError:
+                message = f"TimeoutError: the row ran past the timeout of {seconds:g}s"
+                failures[position] = Failure(ErrorKind.TIMEOUT, message)
+                continue
+            except asyncio.CancelledError as cancelled:
+                error = cancelled
+            if error is not None:
+                failures[position] = self.describe(error)
+
+    async def _run_row(self, function: Function, args: Any) -> tuple[Any, BaseException | None]:
+        """Give the result or the error. A SystemExit that left a task would stop the event loop."""
+        copy = self.column.snapshot
+        try:
+            pending = function(*args)
+            value = None if pending is None else await pending
+            return value if copy is None else copy(value), None
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:
+            return None, error

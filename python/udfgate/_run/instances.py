@@ -1,0 +1,94 @@
+"""Gives each lane its own copy of a function's state, and opens and closes it."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import types
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from udfgate.context import FunctionContext
+from udfgate.declare import DeclaredFunction, Kind
+from udfgate.functions import UserDefinedFunction
+
+if TYPE_CHECKING:
+    import asyncio
+
+
+class Instance:
+    """A function as one lane runs it. Only that lane's thread may open, call and close it."""
+
+    def __init__(self, declared: DeclaredFunction, func: Any, parameters: Mapping[str, str]):
+        self.declared = declared
+        self.func = func
+        self.context = FunctionContext(parameters)
+        self.loop: asyncio.AbstractEventLoop | None = None
+
+    def open(self, event_loop: Callable[[], asyncio.AbstractEventLoop]) -> None:
+        if self.declared.kind is Kind.ASYNC:
+            self.loop = event_loop()
+        self._call("open", self.context)
+
+    def close(self) -> None:
+        self._call("close")
+
+    def _call(self, name: str, *args: Any) -> None:
+        if not isinstance(self.func, UserDefinedFunction):
+            return
+        method = getattr(self.func, name)
+        if self.loop is None:
+            if inspect.iscoroutinefunction(method):
+                raise TypeError(f"{name}() can be async only if eval() is")
+            method(*args)
+            return
+
+        # Clients such as aiohttp's can only be made while their loop runs.
+        async def call() -> None:
+            if inspect.isawaitable(outcome := method(*args)):
+                await outcome
+
+        self.loop.run_until_complete(call())
+
+
+def new_event_loop() -> asyncio.AbstractEventLoop:
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
+def copy_state(func: Any) -> Any:
+    """Copy a function object. Plain functions, and parts that cannot be copied, stay shared."""
+    if inspect.ismethod(func) and not isinstance(func.__self__, type):
+        return types.MethodType(func.__func__, _copy(func.__self__, {}, is_root=True))
+    if isinstance(func, UserDefinedFunction) or inspect.isfunction(type(func).__call__):
+        return _copy(func, {}, is_root=True)
+    return func
+
+
+def _copy(value: Any, memo: dict[int, Any], is_root: bool = False) -> Any:
+    attempt = memo.copy()
+    try:
+        copied = copy.deepcopy(value, attempt)
+    except Exception:  # It holds a lock, a connection or the like.
+        pass
+    else:
+        memo.update(attempt)
+        return copied
+
+    if type(value) is list:
+        memo[id(value)] = copied = []
+        copied.extend(_copy(item, memo) for item in value)
+    elif type(value) is dict:
+        memo[id(value)] = copied = {}
+        copied.update((key, _copy(item, memo)) for key, item in value.items())
+    elif is_root and hasattr(value, "__dict__"):
+        try:
+            memo[id(value)] = copied = copy.copy(value)
+        except Exception:
+            return value
+        vars(copied).update((name, _copy(item, memo)) for name, item in vars(value).items())
+    else:
+        # Whole, because half a connection is worse than a shared one.
+        copied = value
+    return copied

@@ -1,0 +1,60 @@
+"""Shows the gateway that a lane is moving, and stops a row loop at its time budget."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import Any
+
+PROGRESS, ROW = 0, 1
+_IDLE_CHECKS = 20
+
+
+class Pace:
+    """One lane's part of the progress page, and its watchdog.
+
+    The watchdog ends a loop by shortening the list that it runs over, so rows pay nothing.
+    """
+
+    def __init__(self, page: memoryview | None = None) -> None:
+        self.page = (page or memoryview(bytearray(16))).cast("q")
+        self.page[ROW] = -1
+        self._watched: tuple[float, list[Any]] | None = None
+        self._shortest_budget = float("inf")
+        self._asleep = True
+        self._wake = threading.Event()
+        self._watchdog: threading.Thread | None = None
+
+    def watch(self, rows: list[Any], budget: float) -> None:
+        """Cut `rows` down to its first item once the budget is spent, unless released before."""
+        self._watched = (time.monotonic() + budget, rows)
+        if self._asleep or budget < self._shortest_budget:
+            self._shortest_budget = min(budget, self._shortest_budget)
+            self._asleep = False
+            self._wake.set()
+            if self._watchdog is None:
+                self._watchdog = threading.Thread(target=self._run, name="watchdog", daemon=True)
+                self._watchdog.start()
+
+    def release(self) -> None:
+        self._watched = None
+
+    def _run(self) -> None:
+        idle_checks = 0
+        while True:
+            self._wake.clear()
+            wait: float | None = max(self._shortest_budget, 0.001)
+            if watched := self._watched:
+                idle_checks = 0
+                deadline, rows = watched
+                if (left := deadline - time.monotonic()) > 0:
+                    wait = min(left, self._shortest_budget)
+                else:
+                    del rows[1:]
+                del watched, rows
+            elif (idle_checks := idle_checks + 1) >= _IDLE_CHECKS:
+                idle_checks = 0
+                self._asleep = True
+                if self._watched is None:  # Else watch() may have missed the flag.
+                    wait = None
+            self._wake.wait(wait)

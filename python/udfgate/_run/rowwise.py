@@ -1,0 +1,185 @@
+"""Runs the functions that are called once for each row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from itertools import accumulate
+from typing import Any
+
+import pyarrow as pa
+
+from udfgate._convert.misfit import Misfit, Misfits, TooLarge
+from udfgate._convert.reading import Reader, reader
+from udfgate._convert.writing import ResultColumn
+from udfgate._run.failures import Failures
+from udfgate._run.instances import Instance
+from udfgate._run.pace import PROGRESS, ROW, Pace
+from udfgate._run.runner import Argument, Runner, Settings, add_misfits, value_type
+from udfgate._run.sizes import has_fixed_width, weigh
+from udfgate.declare import entry_point
+
+Function = Callable[..., Any]
+
+# Until the size of its results is known, a function runs only this many rows for a request.
+_FIRST_ROWS = 100
+_SAMPLES = 8
+
+
+class RowwiseRunner(Runner):
+    """Reads the arguments, calls the function and writes the results. Subclasses do the last two."""
+
+    # Whether the function reads `self.position`.
+    needs_position = False
+
+    def __init__(self, instance: Instance, schema: pa.Schema, settings: Settings, pace: Pace):
+        super().__init__(instance, schema, settings, pace)
+        self.function: Function = entry_point(instance.func)
+        self.column = ResultColumn(value_type(instance.declared))
+        self.readers = [(a, reader(a.arrow_type, self.zone)) for a in self.arguments]
+        self.position = 0
+        self.can_be_large = not has_fixed_width(self.column.arrow_type)
+        self._most_rows = _FIRST_ROWS if self.can_be_large else 2**31
+
+    def call(self, function: Function, columns: list[list[Any]], failures: Failures) -> list[Any]:
+        """Call the function until `columns[0]` ends. Give something for each row that is done."""
+        raise NotImplementedError
+
+    def write(self, results: list[Any], failures: Failures) -> list[pa.Array]:
+        """Make the reply's columns, for all or the first of the rows that are done."""
+        raise NotImplementedError
+
+    def run(
+        self, batch: pa.RecordBatch, failures: Failures, careful: bool
+    ) -> tuple[int, pa.Buffer]:
+        rows = batch.num_rows
+        if not rows:
+            return self.no_rows()
+        if rows > self._most_rows:
+            rows = self._most_rows
+            batch = batch.slice(0, rows)
+        columns = self.read(batch, failures)
+        function = self.function
+        if failures or careful or not columns or self.needs_position:
+            function = self._by_position(function, failures, careful)
+            columns.insert(0, list(range(rows)))
+
+        pace, budget = self.pace, self.settings.time_budget_seconds
+        if rows > 1 and budget != math.inf:
+            pace.watch(columns[0], budget)
+        try:
+            results = (
+                self.call_carefully(function, columns, failures)
+                if careful
+                else (self.call(function, columns, failures))
+            )
+        finally:
+            pace.release()
+            pace.page[ROW] = -1
+        del columns
+        return self._reply(results, failures)
+
+    def call_carefully(
+        self, function: Function, columns: list[list[Any]], failures: Failures
+    ) -> list[Any]:
+        return self.call(function, columns, failures)
+
+    def read(self, batch: pa.RecordBatch, failures: Failures) -> list[list[Any]]:
+        return [
+            self._read(argument, read, array, 0, failures)
+            for (argument, read), array in zip(self.readers, batch.columns)
+        ]
+
+    def _read(
+        self, argument: Argument, read: Reader, array: pa.Array, first: int, failures: Failures
+    ) -> list[Any]:
+        """Read a column. The rows that cannot be read are found by halving."""
+        try:
+            return argument.convert(array, read)  # type: ignore[no-any-return]
+        except Misfit as error:
+            if len(array) == 1:
+                failures.setdefault(first, self.describe(error))
+                return [None]
+        self.pace.page[PROGRESS] += 1
+        half = len(array) // 2
+        values = self._read(argument, read, array.slice(0, half), first, failures)
+        return values + self._read(argument, read, array.slice(half), first + half, failures)
+
+    def _by_position(self, function: Function, failures: Failures, careful: bool) -> Function:
+        page = self.pace.page
+
+        def call(position: int, *args: Any) -> Any:
+            self.position = position
+            if careful:
+                page[PROGRESS] += 1
+                page[ROW] = position
+            return None if position in failures else function(*args)
+
+        return call
+
+    def _reply(self, results: list[Any], failures: Failures) -> tuple[int, pa.Buffer]:
+        limit = self.settings.max_output_bytes
+        while True:
+            try:
+                message = self.serialize(self.write(results, failures))
+                size = message.size
+            except (TooLarge, pa.ArrowCapacityError):
+                size = 2**32
+            if size <= limit:
+                break
+            if len(results) > 1:
+                del results[max(1, min(len(results) * limit // size, len(results) // 2)) :]
+            elif 0 in failures and results[0] is None:
+                break
+            else:
+                failures[0] = self.describe(TooLarge(self.past_size_limit("the row's output")))
+                results[0] = None
+        if self.can_be_large or size > limit // 4:
+            # Aim well under the limit, so that rows are seldom run only to be cut from the reply.
+            self._most_rows = max(1, len(results) * limit // (4 * size)) if size > 4096 else 2**31
+        return len(results), message
+
+
+class ScalarRunner(RowwiseRunner):
+    def call(self, function: Function, columns: list[list[Any]], failures: Failures) -> list[Any]:
+        results: list[Any] = []
+        copy, arity = self.column.snapshot, len(columns)
+        rows = iter(columns[0]) if arity == 1 else zip(*columns)
+        # Loops, not map(): they are as fast, a StopIteration from the function cannot end them,
+        # and they let the watchdog run between calls of a function written in C.
+        while True:
+            try:
+                if arity == 1 and copy is None:
+                    for a in rows:
+                        results.append(function(a))
+                elif arity == 1 and copy is not None:
+                    for a in rows:
+                        results.append(copy(function(a)))
+                elif copy is not None:
+                    for args in rows:
+                        results.append(copy(function(*args)))
+                elif arity == 2:
+                    for a, b in rows:
+                        results.append(function(a, b))
+                else:
+                    for args in rows:
+                        results.append(function(*args))
+                return results
+            except BaseException as error:
+                failures[len(results)] = self.describe(error)
+                results.append(None)
+
+    def write(self, results: list[Any], failures: Failures) -> list[pa.Array]:
+        if self.can_be_large and len(results) > _SAMPLES:
+            self._cut_to_limit(results)
+        misfits: Misfits = {}
+        array = self.column.write(results, misfits)
+        if misfits:
+            add_misfits(failures, misfits, range(len(results)))
+        return [array]
+
+    def _cut_to_limit(self, results: list[Any]) -> None:
+        limit, step = self.settings.max_output_bytes, len(results) // _SAMPLES
+        if sum(map(weigh, results[::step])) * step > limit:
+            fitting = sum(total <= limit for total in accumulate(map(weigh, results)))
+            del results[max(1, fitting) :]

@@ -1,0 +1,156 @@
+"""What every kind of function shares: its settings, its arguments and its result's layout."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from udfgate._convert.arrow_types import arrow_type, sql_name
+from udfgate._convert.casting import Cast, NoCast, caster, unchanged
+from udfgate._convert.misfit import Misfit, Misfits
+from udfgate._convert.zones import find_zone
+from udfgate._run.failures import Describer, Failures, Reason, Refusal, conversion_failure
+from udfgate._run.instances import Instance
+from udfgate._run.pace import Pace
+from udfgate.declare import DeclaredFunction, Kind, Parameter
+from udfgate.types import ArrayType, DataType, RowType
+
+
+@dataclass(frozen=True)
+class Settings:
+    """See udfgate.worker.v1.Shape."""
+
+    time_zone: str = "UTC"
+    arrow_batch_size: int = 1000
+    constant_arguments: Sequence[int] = ()
+    carry_accumulator: bool = False
+    time_budget_seconds: float = math.inf
+    timeout_seconds: float = 60
+    concurrency: int = 64
+    unavailable_on: Sequence[str] = ()
+    max_output_rows: int = 1_000_000
+    max_output_bytes: int = 256 << 20
+
+
+def value_type(function: DeclaredFunction) -> DataType:
+    """Give the type of the `result` column. A table's only column is not wrapped in a ROW."""
+    result = function.result_type
+    if function.kind.gives_rows and isinstance(result, RowType) and len(result) == 1:
+        return result.fields[0].data_type
+    return result
+
+
+def result_fields(function: DeclaredFunction) -> list[pa.Field]:
+    result = pa.field("result", arrow_type(value_type(function)))
+    return [pa.field("row", pa.int32()), result] if function.kind.gives_rows else [result]
+
+
+def column_type(function: DeclaredFunction, parameter: Parameter) -> DataType | None:
+    """Give the declared type of an argument's column, which for an aggregate holds groups."""
+    if parameter.data_type is None or not function.kind.takes_groups:
+        return parameter.data_type
+    return ArrayType(parameter.data_type)
+
+
+class Argument:
+    """Casts one column to its declared type, and says which argument failed to convert."""
+
+    def __init__(self, function: DeclaredFunction, parameter: Parameter, field: pa.Field) -> None:
+        self.name: str = field.name
+        declared = column_type(function, parameter)
+        given = field.type
+        self._label = f"argument {parameter.name} of {function.label}"
+        if function.kind.takes_groups and not pa.types.is_list(given):
+            raise Refusal(
+                Reason.INVALID,
+                f"{self._label} is {sql_name(given)}, but an aggregate takes a list for each group",
+            )
+        self._label += f" is {sql_name(given.value_type if function.kind.takes_groups else given)}"
+        try:
+            self.cast: Cast = unchanged if declared is None else caster(given, declared)
+        except NoCast:
+            raise Refusal(
+                Reason.INVALID,
+                f"{self._label}, but is declared {parameter.data_type}; "
+                "cast it in the caller, or change input_types",
+            ) from None
+        if self.cast is not unchanged:
+            self._label += f", declared {parameter.data_type}"
+            given = self.cast(pa.nulls(0, given)).type
+        self.arrow_type = given
+
+    def convert(self, array: pa.Array, read: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return read(self.cast(array), *args)
+        except Exception as error:
+            raise Misfit(f"{self._label}, and cannot be passed: {error}") from None
+
+
+class Runner:
+    """Runs one function on batches of one schema."""
+
+    def __init__(self, instance: Instance, schema: pa.Schema, settings: Settings, pace: Pace):
+        function = instance.declared
+        self.instance = instance
+        self.settings = settings
+        self.pace = pace
+        self.describe = Describer(settings.unavailable_on).describe
+        try:
+            self.zone = find_zone(settings.time_zone)
+        except ValueError as error:
+            raise Refusal(Reason.INVALID, str(error)) from None
+
+        inputs, outputs = list(schema), result_fields(function)
+        if settings.carry_accumulator:
+            _check_carried(function, [field.type for field in inputs[-2:]])
+            del inputs[-2:]
+            outputs.append(pa.field("accumulator", pa.binary()))
+        self.result_schema = pa.schema(outputs)
+        parameters, _ = function.parameters()
+        parameters += [
+            Parameter(str(i + 1), None, False) for i in range(len(parameters), len(inputs))
+        ]
+        self.arguments = [Argument(function, *pair) for pair in zip(parameters, inputs)]
+
+    def run(
+        self, batch: pa.RecordBatch, failures: Failures, careful: bool
+    ) -> tuple[int, pa.Buffer]:
+        """Give how many rows are done, and their results as an IPC message.
+
+        The rows in `failures` are left out, and those that fail are added to it.
+        """
+        raise NotImplementedError
+
+    def serialize(self, columns: list[pa.Array]) -> pa.Buffer:
+        return pa.RecordBatch.from_arrays(columns, schema=self.result_schema).serialize()
+
+    def no_rows(self) -> tuple[int, pa.Buffer]:
+        return 0, self.serialize([pa.array([], field.type) for field in self.result_schema])
+
+    def past_size_limit(self, what: str) -> str:
+        return f"{what} is past the limit of {self.settings.max_output_bytes} bytes"
+
+
+def add_misfits(failures: Failures, misfits: Misfits, rows: Sequence[int]) -> None:
+    """Fail the row `rows[position]` for each misfit, unless it has already failed."""
+    for position, message in misfits.items():
+        if (row := int(rows[position])) not in failures:
+            failures[row] = conversion_failure(message)
+
+
+def _check_carried(function: DeclaredFunction, last_types: list[pa.DataType]) -> None:
+    if function.kind not in (Kind.AGGREGATE, Kind.TABLE_AGGREGATE):
+        raise Refusal(
+            Reason.INVALID,
+            f"{function.label} cannot carry an accumulator: only general and table aggregates can",
+        )
+    elements = [of.value_type if pa.types.is_list(of) else None for of in last_types]
+    if elements != [pa.binary(), pa.bool_()]:
+        raise Refusal(
+            Reason.INVALID,
+            "to carry an accumulator, the last two columns must be list<binary> and list<bool>",
+        )

@@ -1,0 +1,149 @@
+"""Runs the functions that give any number of rows for each input row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
+from types import GeneratorType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from udfgate._convert.arrow_types import inner_types
+from udfgate._convert.buffers import Numbers, assemble, take
+from udfgate._convert.leaves import Leaf
+from udfgate._convert.misfit import Misfits, TooLarge, misfit
+from udfgate._convert.writing import ResultColumn
+from udfgate._run.failures import Failures
+from udfgate._run.instances import Instance
+from udfgate._run.pace import Pace
+from udfgate._run.rowwise import Function, RowwiseRunner
+from udfgate._run.runner import Settings, add_misfits, value_type
+from udfgate._run.sizes import weigh
+from udfgate.row import Row
+
+# The limits are checked after this many items of one row. It is prime, so that the one item of each
+# block that is weighed does not fall in step with a pattern in the output.
+_BLOCK = 61
+
+
+class TableRunner(RowwiseRunner):
+    """The result of a row is its number of items. The items of all rows are in one list."""
+
+    def __init__(self, instance: Instance, schema: pa.Schema, settings: Settings, pace: Pace):
+        super().__init__(instance, schema, settings, pace)
+        declared = instance.declared
+        self._row_type = declared.result_type
+        self._one_column = len(inner_types(self._row_type)) == 1
+        self.column = ResultColumn(value_type(declared), any_names=not self._one_column)
+        self._items: list[Any] = []
+        # The types of item that can be kept as they are.
+        self._ready: frozenset[type] = frozenset()
+        if isinstance(self.column.writer, Leaf):
+            self._ready = self.column.writer.plain - {bytearray}
+        elif not self._one_column and not any(map(inner_types, inner_types(self._row_type))):
+            self._ready = frozenset([tuple])
+        self._copy = self._copy_value if self._one_column else self._copy_row
+
+    def run(
+        self, batch: pa.RecordBatch, failures: Failures, careful: bool
+    ) -> tuple[int, pa.Buffer]:
+        try:
+            return super().run(batch, failures, careful)
+        finally:
+            self._items = []
+
+    def items_of(self, returned: Any) -> Iterator[Any]:
+        """Tell a sequence of items from a single item."""
+        if isinstance(returned, (list, range, Iterator)):
+            return iter(returned)
+        if returned is None:
+            return iter(())
+        is_value = isinstance(returned, (tuple, Row, str, bytes, bytearray, Mapping)) or (
+            self._one_column and self.column.snapshot is not None
+        )
+        return iter(returned if isinstance(returned, Iterable) and not is_value else [returned])
+
+    def _copy_row(self, item: Any) -> Any:
+        row = self.column.snapshot(item)  # type: ignore[misc]
+        if row is None:
+            raise misfit(item, self._row_type, "yield a Row or a tuple")
+        return row
+
+    def _copy_value(self, item: Any) -> Any:
+        if isinstance(item, (tuple, Row)):
+            if len(item) != 1:
+                raise misfit(item, self._row_type, f"it has {len(item)} fields, not 1")
+            item = item[0]
+        copy = self.column.snapshot
+        return item if copy is None else copy(item)
+
+    def call(self, function: Function, columns: list[list[Any]], failures: Failures) -> list[Any]:
+        counts: list[int] = []
+        items, ready, copy = self._items, self._ready, self._copy
+        block = min(_BLOCK, self.settings.max_output_rows + 1)
+        start = 0
+        weight = 0
+        for args in zip(*columns):
+            try:
+                source = function(*args)
+                if type(source) is not GeneratorType:
+                    source = iter(source) if type(source) is list else self.items_of(source)
+                for item in islice(source, block):
+                    items.append(item if type(item) in ready else copy(item))
+                count = len(items) - start
+                if count == block:
+                    weight += self._take_rest(source, start, copy)
+                    count = len(items) - start
+                    if weight > self.settings.max_output_bytes // 4:
+                        del columns[0][1:]
+            except BaseException as error:
+                failures[len(counts)] = self.describe(error)
+                del items[start:]
+                count = 0
+            counts.append(count)
+            start += count
+        return counts
+
+    def _take_rest(self, source: Iterator[Any], start: int, copy: Callable[[Any], Any]) -> int:
+        """Go on with a long row, within the limits. Give about how many bytes it has."""
+        items, ready, settings = self._items, self._ready, self.settings
+        weighed, exact, guessed = start, 0, 0
+        while True:
+            end = len(items)
+            if end - start > settings.max_output_rows:
+                raise TooLarge(f"the row gave more than {settings.max_output_rows} output rows")
+            guessed += _BLOCK * weigh(items[-1])
+            if exact + guessed > settings.max_output_bytes:
+                exact += sum(map(weigh, items[weighed:]))
+                weighed, guessed = end, 0
+                if exact > settings.max_output_bytes:
+                    raise TooLarge(self.past_size_limit("the row's output"))
+            for item in islice(source, _BLOCK):
+                items.append(item if type(item) in ready else copy(item))
+            if len(items) == end:
+                return exact + guessed
+
+    def write(self, results: list[Any], failures: Failures) -> list[pa.Array]:
+        results[0] = results[0] or 0
+        rows = np.arange(len(results), dtype=np.int32).repeat(results)
+        del self._items[len(rows) :]
+        misfits: Misfits = {}
+        values = self.column.write(self._items, misfits)
+        add_misfits(failures, misfits, rows)  # type: ignore[arg-type]
+        failed = sorted(row for row in failures if row < len(results))
+        if closed := self.rows_to_close(len(results), failed):
+            kept = np.flatnonzero(~np.isin(rows, failed))
+            ends = np.searchsorted(rows[kept], closed, "right")
+            values = take(values, np.insert(kept, ends, -1))
+            rows = np.insert(rows[kept], ends, closed)
+        return [assemble(pa.int32(), len(rows), None, rows), values, *self.more(rows, failures)]
+
+    def rows_to_close(self, done: int, failed: list[int]) -> list[int]:
+        """Give the input rows whose output ends with a NULL row."""
+        return failed
+
+    def more(self, rows: Numbers, failures: Failures) -> list[pa.Array]:
+        """Give the columns that follow `result`."""
+        return []

@@ -1,0 +1,113 @@
+"""Job code that does nothing, so that a file which mixes UDFs with a job can be imported."""
+
+from __future__ import annotations
+
+import re
+from types import FrameType
+from typing import Any, NoReturn
+
+from udfgate.declare import DeclaredFunction, module_frame
+
+REGISTERING_METHODS = frozenset(
+    ("create_temporary_function", "create_temporary_system_function", "register_function")
+)
+_READING_METHODS = frozenset(("collect", "to_pandas", "execute_and_collect"))
+_CREATE_FUNCTION = re.compile(
+    r"CREATE\s+(?:TEMPORARY\s+)?(?:SYSTEM\s+)?FUNCTION\s+(?:IF\s+NOT\s+EXISTS\s+)?"
+    r"`?([\w.]+)`?\s+AS\s+'([\w.]+)'\s+LANGUAGE\s+PYTHON",
+    re.IGNORECASE,
+)
+
+# The top-level frames of the modules that made job calls.
+job_frames: set[FrameType] = set()
+# What job code registered: the module, the name, and the function or its dotted name.
+registered: list[tuple[str, str, DeclaredFunction | str]] = []
+
+
+class JobResultError(RuntimeError):
+    """Job code asked for a value that only a running Flink job has."""
+
+
+class JobObject:
+    """Stands for any object of PyFlink's job API. Whatever is done with it gives another."""
+
+    def __init__(self, name: str) -> None:
+        self.__name = name
+
+    def __getattr__(self, name: str) -> JobObject:
+        if name.startswith(("__", "_JobObject")):
+            raise AttributeError(name)
+        return JobObject(name)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> JobObject:
+        if self.__name in _READING_METHODS:
+            self.__refuse(f"{self.__name}()")
+        if frame := module_frame():
+            job_frames.add(frame)
+            module = frame.f_globals.get("__name__", "")
+            _note_registrations(module, self.__name, [*args, *kwargs.values()])
+        return JobObject(f"{self.__name}()")
+
+    def __refuse(self, action: str) -> NoReturn:
+        raise JobResultError(
+            f"{action} needs the result of a Flink job, and udfgate runs only a file's functions. "
+            'Move this line and what depends on it under `if __name__ == "__main__":`.'
+        )
+
+    def __read(self, *args: Any) -> NoReturn:
+        self.__refuse(f"reading the value of {self.__name}")
+
+    def __operate(self, *args: Any) -> JobObject:
+        return self
+
+    __iter__ = __next__ = __len__ = __contains__ = __int__ = __float__ = __index__ = __read
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __mod__ = __rmod__ = __operate
+    __truediv__ = __rtruediv__ = __floordiv__ = __pow__ = __rpow__ = __neg__ = __abs__ = __operate
+    __and__ = __rand__ = __or__ = __ror__ = __invert__ = __getitem__ = __enter__ = __operate
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = __operate  # type: ignore[assignment]
+    __hash__ = object.__hash__
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return False
+
+    def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type]:
+        return (type(self.__name, (_JobClass,), {}),)
+
+    def __repr__(self) -> str:
+        return f"<PyFlink's {self.__name}, which does nothing in udfgate>"
+
+
+class _JobClass:
+    """The base of a user's class that extends the job API, such as a MapFunction."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+
+class PyFlinkFunction(DeclaredFunction):
+    """A function declared through `pyflink`, which job code calls to build an expression."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        in_job_code = bool(job_frames) and module_frame() in job_frames
+        if in_job_code or JobObject in map(type, args):
+            return JobObject(f"{self.label}()")
+        return super().__call__(*args, **kwargs)
+
+
+def _note_registrations(module: str, method: str, arguments: list[Any]) -> None:
+    texts = [argument for argument in arguments if isinstance(argument, str)]
+    if method in REGISTERING_METHODS:
+        functions = [argument for argument in arguments if isinstance(argument, DeclaredFunction)]
+        registered.extend((module, name, function) for name, function in zip(texts, functions))
+    elif method == "execute_sql":
+        for text in texts:
+            registered.extend((module, *found) for found in _CREATE_FUNCTION.findall(text))

@@ -1,0 +1,118 @@
+"""Finds the functions in imported modules, and names and describes them."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+import pyarrow as pa
+
+from udfgate._convert.arrow_types import arrow_type
+from udfgate._run.runner import column_type, result_fields
+from udfgate._standin import job
+from udfgate._worker.sources import LoadError
+from udfgate.declare import DeclaredFunction
+
+
+@dataclass
+class Entry:
+    function: DeclaredFunction
+    # The first is `module.attr`; the others are aliases.
+    names: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    def signature(self) -> dict[str, Any]:
+        """Give the fields of udfgate.v1.Signature."""
+        function = self.function
+        try:
+            parameters, variadic = function.parameters()
+            columns = [(p.name, column_type(function, p)) for p in parameters]
+            fields = [(name, pa.null() if of is None else arrow_type(of)) for name, of in columns]
+            schema = pa.schema([*(pa.field(*pair) for pair in fields), *result_fields(function)])
+        except TypeError as error:
+            raise LoadError(f"cannot serve {self.name}: {error}") from None
+        return {
+            "name": self.name,
+            "aliases": self.names[1:],
+            "kind": function.kind.value,
+            "parameters": [{"name": p.name, "type": str(p.data_type or "")} for p in parameters],
+            "required_arguments": sum(p.required for p in parameters),
+            "variadic": variadic,
+            "result_type": str(function.result_type),
+            "schema": schema.serialize().to_pybytes(),
+            "deterministic": function.deterministic,
+            "row_independent": function.row_independent,
+            "has_retract": function.kind.takes_groups and function.has_method("retract"),
+            "has_merge": function.kind.takes_groups and function.has_method("merge"),
+        }
+
+
+def find_functions(modules: Sequence[tuple[str, ModuleType]]) -> list[Entry]:
+    found = [
+        (module_name, attr, value, module.__name__)
+        for module_name, module in modules
+        for attr, value in list(vars(module).items())
+        if issubclass(type(value), DeclaredFunction)
+    ]
+    # A function is named after the module that declared it, and a public name before a private one.
+    found.sort(key=lambda item: (item[2].declared_in != item[3], item[1].startswith("_")))
+    names: dict[DeclaredFunction, list[str]] = {}
+    for module_name, attr, function, _ in found:
+        short_module = module_name.rpartition(".")[2]
+        spellings = [f"{module_name}.{attr}", f"{short_module}.{attr}", attr]
+        names.setdefault(function, []).extend(spellings)
+
+    by_name = {name: function for function, own in names.items() for name in own}
+    shown = {module.__name__: name for name, module in modules}
+    registered = [*job.registered, *(r for _, module in modules for r in _never_run(module))]
+    for module_name, name, target in registered:
+        if function := (by_name.get(target) if isinstance(target, str) else target):
+            qualified = f"{shown.get(module_name, module_name)}.{name}"
+            # A module's own attribute keeps its qualified name.
+            own = [name] if qualified in by_name and function in names else [qualified, name]
+            names.setdefault(function, []).extend(own)
+    for function, own in names.items():
+        if function.name and function.name not in by_name:
+            own.append(function.name)
+
+    entries = [Entry(function, list(dict.fromkeys(own))) for function, own in names.items()]
+    entries.sort(key=lambda entry: entry.name)
+    for entry, following in zip(entries, entries[1:]):
+        if entry.name == following.name:
+            raise LoadError(f"two functions are named {entry.name}; rename one, or its file")
+    return entries
+
+
+def _never_run(module: ModuleType) -> Iterator[tuple[str, str, DeclaredFunction]]:
+    """Find registrations of module-level functions in code such as main(), which does not run."""
+    try:
+        source = inspect.getsource(module)
+    except (OSError, TypeError):
+        return
+    if not any(method in source for method in job.REGISTERING_METHODS):
+        return
+    nodes = list(ast.walk(ast.parse(source)))
+    bound = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    bound += [n.name for n in nodes if isinstance(n, (ast.FunctionDef, ast.AsyncFunctionDef))]
+    bound += [n.asname or n.name for n in nodes if isinstance(n, ast.alias)]
+    bound += [n.arg for n in nodes if isinstance(n, ast.arg)]
+    for node in nodes:
+        if not isinstance(node, ast.Call) or len(node.args) != 2:
+            continue
+        name, target = node.args
+        if (
+            getattr(node.func, "attr", None) in job.REGISTERING_METHODS
+            and isinstance(name, ast.Constant)
+            and isinstance(name.value, str)
+            and isinstance(target, ast.Name)
+            and bound.count(target.id) <= 1  # Else it may be a local variable.
+            and isinstance(function := vars(module).get(target.id), DeclaredFunction)
+        ):
+            yield module.__name__, name.value, function

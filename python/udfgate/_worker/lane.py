@@ -1,0 +1,167 @@
+"""One thread's loop: read a request from the gateway, run it, and reply."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import gc
+import logging
+import socket
+import struct
+import traceback
+from typing import Any
+
+import pyarrow as pa
+
+from udfgate._run.choose import runner_class
+from udfgate._run.failures import Failure, Failures, Reason, Refusal
+from udfgate._run.instances import Instance, new_event_loop
+from udfgate._run.pace import Pace
+from udfgate._run.runner import Runner, Settings
+from udfgate._worker import protocol
+from udfgate._worker.sources import users_code
+
+log = logging.getLogger("udfgate")
+
+_HEADER = struct.Struct("<IIII")
+_CAREFUL = 1
+_FIRST_BUFFER_BYTES = 256 << 10
+_MOST_KEPT_BUFFER_BYTES = 8 << 20
+# A request of more rows makes so many short-lived objects that collecting them early is a waste.
+_MANY_ROWS = 200
+_RELAXED_GC_THRESHOLD = 100_000
+
+
+class Lane:
+    def __init__(self, connection: socket.socket, page: memoryview) -> None:
+        self._connection = connection
+        self._pace = Pace(page)
+        self._buffer = memoryview(bytearray(_FIRST_BUFFER_BYTES))
+        # By slot: the input schema and its runner, or why there is none.
+        self._slots: dict[int, tuple[pa.Schema, Runner] | Refusal] = {}
+        self._gc_thresholds = gc.get_threshold()
+        self.instances: dict[str, Instance] = {}
+
+    def open(self, instances: dict[str, Instance]) -> None:
+        event_loop = functools.cache(new_event_loop)
+        for name, instance in instances.items():
+            with users_code(f"cannot serve {name}"):
+                runner_class(instance.declared)
+            with users_code(f"open() of {name} failed"):
+                instance.open(event_loop)
+            self.instances[name] = instance
+
+    def close(self) -> None:
+        for name, instance in self.instances.items():
+            try:
+                instance.close()
+            except BaseException:
+                log.exception("close() of %s failed", name)
+
+    def serve(self) -> None:
+        """Answer requests until the gateway closes the socket."""
+        self._gc_thresholds = gc.get_threshold()
+        try:
+            while True:
+                self._answer(*self._receive())
+        except (EOFError, ConnectionError):
+            pass
+
+    def _receive(self) -> tuple[int, int, memoryview, memoryview]:
+        buffer = self._buffer
+        received = self._connection.recv_into(buffer)
+        if received < _HEADER.size:
+            self._fill(buffer[received : _HEADER.size])
+            received = _HEADER.size
+        slot, flags, extras_size, batch_size = _HEADER.unpack_from(buffer)
+        start = _HEADER.size + (extras_size + 7 & ~7)
+        end = start + batch_size
+        if received < end:
+            if end > len(buffer):
+                buffer = memoryview(pa.allocate_buffer(end + end // 4)).cast("B")
+                buffer[:received] = self._buffer[:received]
+                if len(buffer) <= _MOST_KEPT_BUFFER_BYTES:
+                    self._buffer = buffer
+            self._fill(buffer[received:end])
+        return slot, flags, buffer[_HEADER.size : _HEADER.size + extras_size], buffer[start:end]
+
+    def _fill(self, space: memoryview) -> None:
+        while space:
+            received = self._connection.recv_into(space, 0, socket.MSG_WAITALL)
+            if not received:
+                raise EOFError
+            space = space[received:]
+
+    def _answer(self, slot: int, flags: int, extras: memoryview, message: memoryview) -> None:
+        failures: Failures = {}
+        is_relaxed = False
+        try:
+            if extras:
+                self._apply(slot, protocol.RunExtras.FromString(bytes(extras)), failures)
+            shape = self._slots[slot]
+            if isinstance(shape, Refusal):
+                raise shape.with_traceback(None)
+            schema, runner = shape
+            instance = runner.instance
+            # An arrow function may keep its arguments, and the buffer is reused.
+            data = bytes(message) if instance.declared.func_type == "arrow" else message
+            batch = pa.ipc.read_record_batch(pa.py_buffer(data), schema)
+            if is_relaxed := batch.num_rows > _MANY_ROWS and self._gc_thresholds[0] > 0:
+                gc.set_threshold(_RELAXED_GC_THRESHOLD)
+            done, reply = runner.run(batch, failures, flags & _CAREFUL == _CAREFUL)
+            keys = instance.context._keys_unreported
+            outcome = _outcome(failures, done, keys) if failures or keys else b""
+        except Exception as error:
+            done, reply, outcome = 0, b"", _refusal(error)
+        header = _HEADER.pack(done, 0, len(outcome), len(reply))
+        if outcome:
+            header += outcome + bytes(-len(outcome) % 8)
+        sent = self._connection.sendmsg((header, reply))
+        if sent < len(header) + len(reply):  # A signal interrupted it.
+            self._connection.sendall(memoryview(header + reply)[sent:])
+        if is_relaxed:
+            gc.set_threshold(*self._gc_thresholds)
+
+    def _apply(self, slot: int, extras: Any, failures: Failures) -> None:
+        failures.update((row.row, Failure(row.kind, row.message)) for row in extras.poison)
+        if not extras.HasField("shape"):
+            return
+        shape = extras.shape
+        self._slots.pop(slot, None)
+        given = (
+            (name, getattr(shape if hasattr(shape, name) else shape.options, name))
+            for name in (field.name for field in dataclasses.fields(Settings))
+        )
+        settings = Settings(**{name: value for name, value in given if value})
+        instance = self.instances[shape.function]
+        schema = pa.ipc.read_schema(pa.py_buffer(shape.input_schema))
+        try:
+            runner = runner_class(instance.declared)(instance, schema, settings, self._pace)
+        except Refusal as refusal:
+            self._slots[slot] = refusal
+        else:
+            self._slots[slot] = (schema, runner)
+
+
+def _outcome(failures: Failures, done: int, keys: list[str]) -> bytes:
+    outcome = protocol.Outcome()
+    while keys:
+        outcome.parameters_read.append(keys.pop())
+    numbers = {"": 0}
+    for row in sorted(failures):
+        if row < done:
+            kind, message, frames = failures[row]
+            number = numbers.setdefault(frames, len(numbers))
+            outcome.failures.add(row=row, kind=kind, message=message, traceback=number)
+    outcome.tracebacks.extend(filter(None, numbers))
+    return outcome.SerializeToString()  # type: ignore[no-any-return]
+
+
+def _refusal(error: Exception) -> bytes:
+    if not isinstance(error, Refusal):
+        log.error("internal error", exc_info=error)
+        error = Refusal(
+            Reason.INTERNAL, "".join(traceback.format_exception_only(type(error), error))
+        )
+    outcome = protocol.Outcome(refusal={"reason": error.reason, "message": str(error)})
+    return outcome.SerializeToString()  # type: ignore[no-any-return]

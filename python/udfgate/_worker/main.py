@@ -1,0 +1,77 @@
+"""Starts a worker. Until the libraries are known to be there, it imports none of them."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import os
+import shlex
+import signal
+import sys
+import traceback
+
+_HANDSHAKE_FD, _PAGE_FD, _FIRST_LANE_FD = 3, 4, 5
+# By import name: the package and its oldest version that works.
+_LIBRARIES = {
+    "numpy": ("numpy", (1, 23)),
+    "pyarrow": ("pyarrow", (14, 0)),
+    "google.protobuf": ("protobuf", (3, 19)),
+    "grpc": ("grpcio", (1, 48)),
+}
+
+
+def main() -> None:
+    control_path, lane_count = sys.argv[1], int(sys.argv[2])
+    lane_fds = range(_FIRST_LANE_FD, _FIRST_LANE_FD + lane_count)
+    _keep_from_children([_HANDSHAKE_FD, _PAGE_FD, *lane_fds], lane_fds)
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR2, chain=True)
+    # gRPC's fork handlers would restart the control server's threads in every child of a function.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    _require_libraries()
+
+    from udfgate._worker.process import serve
+
+    try:
+        serve(control_path, _HANDSHAKE_FD, _PAGE_FD, lane_fds)
+    except BaseException:
+        # An ordinary exit would wait for the control server's threads.
+        traceback.print_exc()
+        os._exit(1)
+
+
+def _keep_from_children(fds: list[int], lane_fds: range) -> None:
+    for fd in fds:
+        os.set_inheritable(fd, False)
+
+    def disconnect() -> None:
+        # Replaced, not closed: the child's socket objects would close whatever got the number next.
+        with open(os.devnull, "rb") as nothing:
+            for fd in lane_fds:
+                os.dup2(nothing.fileno(), fd, inheritable=False)
+
+    os.register_at_fork(after_in_child=disconnect)
+
+
+def _require_libraries() -> None:
+    problems, wanted = [], []
+    for name, (package, oldest) in _LIBRARIES.items():
+        requirement = f"{package}>={'.'.join(map(str, oldest))}"
+        try:
+            version = importlib.import_module(name).__version__
+        except ModuleNotFoundError:
+            problem = f"lacks {package}"
+        except Exception as error:
+            problem = f"cannot import {package} ({error})"
+        else:
+            if tuple(map(int, version.split(".")[:2])) >= oldest:
+                continue
+            problem = f"has {package} {version}, which is too old"
+        problems.append(problem)
+        wanted.append(requirement)
+    if problems:
+        command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+        sys.exit(
+            f"{sys.executable} {', '.join(problems)}. Run `{command}`, "
+            "or choose another interpreter with --python."
+        )

@@ -1,0 +1,344 @@
+"""The decorators that turn Python code into a function that a gateway serves."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from enum import Enum
+from types import FrameType
+from typing import Any, NamedTuple, Protocol, Union, overload
+
+from udfgate import _annotations
+from udfgate._type_strings import parse_type
+from udfgate.functions import (
+    AggregateFunction,
+    ImperativeAggregateFunction,
+    ScalarFunction,
+    TableAggregateFunction,
+    TableFunction,
+    UserDefinedFunction,
+)
+from udfgate.types import DataType, RowType
+
+Type = Union[DataType, str]
+Types = Union[Type, Sequence[Type], None]
+
+
+class Kind(Enum):
+    """How a function takes and gives rows. The values are those of udfgate.v1.Kind."""
+
+    SCALAR = 1
+    PANDAS = 2
+    ARROW = 3
+    ASYNC = 4
+    TABLE = 5
+    AGGREGATE = 6
+    PANDAS_AGGREGATE = 7
+    TABLE_AGGREGATE = 8
+
+    @property
+    def gives_rows(self) -> bool:
+        return self in (Kind.TABLE, Kind.TABLE_AGGREGATE)
+
+    @property
+    def takes_groups(self) -> bool:
+        return self in (Kind.AGGREGATE, Kind.PANDAS_AGGREGATE, Kind.TABLE_AGGREGATE)
+
+
+class Parameter(NamedTuple):
+    name: str
+    data_type: DataType | None
+    required: bool
+
+
+class DeclaredFunction:
+    """A function with its SQL types. Calling it runs the plain Python function."""
+
+    def __init__(
+        self,
+        func: Any,
+        kind: Kind,
+        input_types: Types,
+        result_type: Types,
+        deterministic: bool | None,
+        name: str | None,
+        func_type: str = "general",
+        accumulator_type: Type | None = None,
+        row_independent: bool = False,
+    ) -> None:
+        functools.update_wrapper(self, func, updated=())
+        self._func = func
+        self.kind = kind
+        self.func_type = func_type
+        self.name = name
+        self.label: str = name or getattr(func, "__name__", type(func).__name__)
+        self.row_independent = row_independent or kind not in (Kind.PANDAS, Kind.ARROW)
+        self.deterministic = _is_deterministic(func, deterministic)
+        self.declared_in = _module_being_imported()
+        self.annotations_give_input_types = True
+        if isinstance(func, ImperativeAggregateFunction):
+            result_type = func.get_result_type() if result_type is None else result_type
+            if accumulator_type is None:
+                accumulator_type = func.get_accumulator_type()
+        self.accumulator_type = accumulator_type
+        try:
+            self._input_types = None if input_types is None else _as_types(input_types)
+            self.result_type = self._resolve(result_type)
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"cannot declare {self.label}: {error}") from None
+
+    def _resolve(self, declared: Types) -> DataType:
+        """Give the result type, which for the table kinds is the ROW of one output row."""
+        if declared is None:
+            declared = self._annotated_result_type()
+        if not self.kind.gives_rows:
+            return _as_type(declared)
+        if isinstance(declared, (list, tuple)):
+            return _annotations.positional_row(_as_types(declared))
+        single = _as_type(declared)
+        return single if isinstance(single, RowType) else _annotations.positional_row([single])
+
+    def _annotated_result_type(self) -> DataType:
+        func = self._func
+        if isinstance(func, ImperativeAggregateFunction):
+            method = getattr(func, "emit_value" if self.kind.gives_rows else "get_value")
+        else:
+            method = entry_point(func)
+        derive = _annotations.item_type if self.kind.gives_rows else _annotations.result_type
+        try:
+            return derive(_annotations.annotation_of(method, "return"))
+        except (TypeError, ValueError, NameError) as error:
+            option = "result_types" if self.kind is Kind.TABLE else "result_type"
+            raise TypeError(f"{error}; give its SQL type, as in {option}='STRING'") from None
+
+    def parameters(self) -> tuple[list[Parameter], bool]:
+        """Give the positional parameters, and whether more arguments may follow them."""
+        method = entry_point(self._func)
+        try:
+            written = list(inspect.signature(method).parameters.values())
+        except ValueError:  # Some built-in functions have no signature.
+            written = [inspect.Parameter("args", inspect.Parameter.VAR_POSITIONAL)]
+        named = [p for p in written if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+        if isinstance(self._func, ImperativeAggregateFunction):
+            del named[:1]  # The accumulator.
+        variadic = any(p.kind is p.VAR_POSITIONAL for p in written)
+
+        declared = self._input_types
+        if not declared:
+            infer = self.annotations_give_input_types
+            types = [_annotations.parameter_type(method, p.name) if infer else None for p in named]
+            return [
+                Parameter(p.name, t, p.default is p.empty) for p, t in zip(named, types)
+            ], variadic
+        required = sum(p.default is p.empty for p in named)
+        if len(declared) < required or (len(declared) > len(named) and not variadic):
+            raise TypeError(f"it has {len(named)} parameters, but {len(declared)} input_types")
+        names = [p.name for p in named] + [f"arg{i}" for i in range(len(named), len(declared))]
+        return [Parameter(name, t, True) for name, t in zip(names, declared)], False
+
+    def has_method(self, name: str) -> bool:
+        """Say whether an aggregate overrides retract or merge."""
+        inherited = getattr(ImperativeAggregateFunction, name)
+        return getattr(type(self._func), name, inherited) is not inherited
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self._func, ImperativeAggregateFunction):
+            raise TypeError(f"run the aggregate {self.label} with udfgate.testing.run")
+        return entry_point(self._func)(*args, **kwargs)
+
+    def alias(self, *names: str) -> DeclaredFunction:
+        """Name columns in a PyFlink query, which means nothing to a gateway."""
+        return self
+
+
+def entry_point(func: Any) -> Callable[..., Any]:
+    """Give the callable that takes a row's arguments."""
+    if isinstance(func, ImperativeAggregateFunction):
+        return func.accumulate
+    method: Callable[..., Any] = (
+        func.eval if isinstance(func, (ScalarFunction, TableFunction)) else func
+    )
+    return method
+
+
+class _Decorator(Protocol):
+    def __call__(self, f: Any, /) -> DeclaredFunction: ...
+
+
+@overload
+def udf(
+    f: None = None,
+    input_types: Types = None,
+    result_type: Type | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+    *,
+    row_independent: bool = False,
+) -> _Decorator: ...
+@overload
+def udf(
+    f: Callable[..., Any] | ScalarFunction,
+    input_types: Types = None,
+    result_type: Type | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+    *,
+    row_independent: bool = False,
+) -> DeclaredFunction: ...
+def udf(
+    f: Any = None,
+    input_types: Types = None,
+    result_type: Type | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+    *,
+    row_independent: bool = False,
+) -> Any:
+    """Declare a function that gives one value for each row.
+
+    `func_type` is "general" (a call for each row), "pandas" or "arrow" (a call for each batch).
+    `row_independent` promises that a row's result never depends on the rest of its batch.
+    """
+
+    def declare(func: Any) -> DeclaredFunction:
+        _check(func, "udf", ScalarFunction, func_type)
+        kind = Kind.SCALAR if func_type == "general" else Kind[func_type.upper()]
+        if _is_async(entry_point(func)):
+            if kind is not Kind.SCALAR:
+                raise TypeError(f"an async function cannot have func_type={func_type!r}")
+            kind = Kind.ASYNC
+        return DeclaredFunction(
+            func, kind, input_types, result_type, deterministic, name, func_type,
+            row_independent=row_independent,
+        )  # fmt: skip
+
+    return declare if f is None else declare(f)
+
+
+def udtf(
+    f: Any = None,
+    input_types: Types = None,
+    result_types: Types = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+) -> Any:
+    """Declare a function that gives any number of rows for each row."""
+
+    def declare(func: Any) -> DeclaredFunction:
+        _check(func, "udtf", TableFunction)
+        return DeclaredFunction(func, Kind.TABLE, input_types, result_types, deterministic, name)
+
+    return declare if f is None else declare(f)
+
+
+def udaf(
+    f: Any = None,
+    input_types: Types = None,
+    result_type: Type | None = None,
+    accumulator_type: Type | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+) -> Any:
+    """Declare a function that gives one value for each group of rows.
+
+    It is an AggregateFunction or, with `func_type` "pandas" or "arrow", also a plain function.
+    """
+
+    def declare(func: Any) -> DeclaredFunction:
+        general = func_type == "general"
+        _check(func, "udaf", AggregateFunction, func_type, may_be_plain=not general)
+        kind = Kind.AGGREGATE if general else Kind.PANDAS_AGGREGATE
+        return DeclaredFunction(
+            func, kind, input_types, result_type, deterministic, name, func_type, accumulator_type
+        )
+
+    return declare if f is None else declare(f)
+
+
+def udtaf(
+    f: Any = None,
+    input_types: Types = None,
+    result_type: Type | None = None,
+    accumulator_type: Type | None = None,
+    deterministic: bool | None = None,
+    name: str | None = None,
+    func_type: str = "general",
+) -> Any:
+    """Declare a TableAggregateFunction, which gives any number of rows for each group of rows."""
+
+    def declare(func: Any) -> DeclaredFunction:
+        if func_type != "general":
+            raise ValueError(f"the func_type of udtaf must be 'general', not {func_type!r}")
+        _check(func, "udtaf", TableAggregateFunction, may_be_plain=False)
+        return DeclaredFunction(
+            func, Kind.TABLE_AGGREGATE, input_types, result_type, deterministic, name,
+            accumulator_type=accumulator_type,
+        )  # fmt: skip
+
+    return declare if f is None else declare(f)
+
+
+def _check(
+    func: Any, decorator: str, base: type, func_type: str = "general", may_be_plain: bool = True
+) -> None:
+    if func_type not in ("general", "pandas", "arrow"):
+        raise ValueError(f"func_type must be 'general', 'pandas' or 'arrow', not {func_type!r}")
+    if isinstance(func, type) and issubclass(func, UserDefinedFunction):
+        raise TypeError(f"{decorator}() takes an instance: write {decorator}({func.__name__}())")
+    is_plain = callable(func) and not isinstance(func, UserDefinedFunction)
+    if not (isinstance(func, base) or (is_plain and may_be_plain)):
+        wanted = f"{'a function or ' * may_be_plain}an instance of {base.__name__}"
+        raise TypeError(f"{decorator}() takes {wanted}, not {func!r}")
+    method = entry_point(func)
+    if inspect.isasyncgenfunction(method) or (decorator != "udf" and _is_async(method)):
+        raise TypeError("only a scalar function that returns its value can be async")
+
+
+def _is_async(method: Any) -> bool:
+    if isinstance(method, DeclaredFunction):
+        return method.kind is Kind.ASYNC
+    return inspect.iscoroutinefunction(method) or inspect.iscoroutinefunction(type(method).__call__)
+
+
+def _is_deterministic(func: Any, declared: bool | None) -> bool:
+    if not isinstance(func, UserDefinedFunction):
+        return declared is None or bool(declared)
+    if declared is None:
+        return bool(func.is_deterministic())
+    overridden = type(func).is_deterministic is not UserDefinedFunction.is_deterministic
+    if overridden and declared != func.is_deterministic():
+        raise ValueError(
+            f"deterministic={declared} contradicts {type(func).__name__}.is_deterministic()"
+        )
+    return bool(declared)
+
+
+def _as_type(declared: object) -> DataType:
+    if isinstance(declared, str):
+        return parse_type(declared)
+    if not isinstance(declared, DataType):
+        raise TypeError(f"expected a type such as 'STRING' or DataTypes.STRING(), got {declared!r}")
+    return declared
+
+
+def _as_types(declared: Types) -> list[DataType]:
+    return list(map(_as_type, declared if isinstance(declared, (list, tuple)) else [declared]))
+
+
+def module_frame() -> FrameType | None:
+    """Give the frame of the innermost module whose top-level code is running."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame
+
+
+def _module_being_imported() -> str | None:
+    frame = module_frame()
+    return frame.f_globals.get("__name__") if frame else None
