@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
@@ -17,6 +16,7 @@ type Decoder struct {
 	reader   *ipc.Reader
 	queue    messageQueue
 	maxBytes int64
+	schema   summary
 	// What the stream's dictionaries hold, by id.
 	dictionaryBytes map[int64]int64
 	// arrow-go takes dictionaries only together with the batch that follows them.
@@ -33,7 +33,7 @@ func NewDecoder(schema *Frame, maxBytes int64) (*Decoder, error) {
 	if found.kind != schemaMessage {
 		return nil, malformed("a stream must start with its schema")
 	}
-	d := &Decoder{maxBytes: maxBytes}
+	d := &Decoder{maxBytes: maxBytes, schema: found}
 	d.queue.push(schema.Header, nil)
 	if d.reader, err = ipc.NewReaderFromMessageReader(&d.queue, ipc.WithAllocator(heap)); err != nil {
 		return nil, malformed(err.Error())
@@ -85,6 +85,13 @@ func (d *Decoder) Decode(frame *Frame) (arrow.RecordBatch, error) {
 	if found.kind == schemaMessage {
 		return nil, malformed("a stream has only one schema")
 	}
+	want, known := d.schema.layout, true
+	if found.kind == dictionaryMessage {
+		want, known = d.schema.dictionaries[found.dictionaryID]
+	}
+	if !known || found.layout != want {
+		return nil, malformed("a batch does not have the columns of its stream's schema")
+	}
 	d.queue.push(frame.Header, body)
 	if found.kind == dictionaryMessage {
 		return nil, d.countDictionary(found, int64(len(frame.Header)+len(body)))
@@ -113,48 +120,10 @@ func (d *Decoder) countDictionary(found summary, frameBytes int64) error {
 	for _, held := range d.dictionaryBytes {
 		total += held
 	}
-	if max(total, d.queuedBytes) > d.maxBytes || len(d.dictionaryBytes) > MaxFields {
+	if max(total, d.queuedBytes) > d.maxBytes {
 		return fmt.Errorf("%w: a stream's dictionaries may hold at most %d MiB; send plain columns", ErrTooLarge, d.maxBytes>>20)
 	}
 	return nil
-}
-
-// Validate checks a decoded batch's offsets, indices and text.
-func Validate(batch arrow.RecordBatch) (err error) {
-	defer func() {
-		// arrow-go's own check panics on a string offset past the data.
-		if recover() != nil {
-			err = malformed("an offset points outside its buffer")
-		}
-	}()
-	for i, column := range batch.Columns() {
-		if int64(column.Len()) != batch.NumRows() {
-			return malformed(fmt.Sprintf("column %d has %d rows, and its batch %d", i+1, column.Len(), batch.NumRows()))
-		}
-		if err := array.ValidateFull(array.MakeFromData(withNullBuffers(column.Data()))); err != nil {
-			return malformed(fmt.Sprintf("column %d: %.200q", i+1, err.Error()))
-		}
-	}
-	return nil
-}
-
-// withNullBuffers works around arrow-go: its reader gives null-typed arrays no buffers, and its
-// validator wants one.
-func withNullBuffers(data arrow.ArrayData) arrow.ArrayData {
-	if data.DataType().ID() == arrow.NULL {
-		return array.NewNull(data.Len()).Data()
-	}
-	if entries, _ := data.Dictionary().(*array.Data); entries != nil {
-		return array.NewDataWithDictionary(data.DataType(), data.Len(), data.Buffers(), data.NullN(), data.Offset(), withNullBuffers(entries).(*array.Data))
-	}
-	if len(data.Children()) == 0 {
-		return data
-	}
-	children := make([]arrow.ArrayData, len(data.Children()))
-	for i, child := range data.Children() {
-		children[i] = withNullBuffers(child)
-	}
-	return array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 // messageQueue lets frames be pushed to arrow-go's pulling reader.

@@ -35,14 +35,41 @@ const (
 const (
 	messageType, messageHeader, messageBodyLength, messageMetadata        = 1, 2, 3, 4
 	schemaFields, schemaMetadata                                          = 1, 2
-	fieldName, fieldTypeTag, fieldType, fieldChildren, fieldMetadata      = 0, 2, 3, 5, 6
+	fieldName, fieldTypeTag, fieldType                                    = 0, 2, 3
+	fieldEncoding, fieldChildren, fieldMetadata, encodingID               = 4, 5, 6, 0
 	batchRows, batchNodes, batchBuffers, batchCompression, batchVariadics = 0, 1, 2, 3, 4
 	dictionaryID, dictionaryData, dictionaryIsDelta                       = 0, 1, 2
 	keyValueKey, keyValueValue, timestampZone, fixedBinaryWidth           = 0, 1, 1, 0
 )
 
 // Tags of Arrow's Type union.
-const timestampTag, unionTag, fixedBinaryTag, runEndTag = 10, 14, 15, 22
+const (
+	nullTag, binaryTag, utf8Tag, timestampTag, structTag, unionTag        = 1, 4, 5, 10, 13, 14
+	fixedBinaryTag, fixedListTag, largeBinaryTag, largeUTF8Tag, runEndTag = 15, 16, 19, 20, 22
+	binaryViewTag, utf8ViewTag, listViewTag, largeListViewTag             = 23, 24, 25, 26
+)
+
+// layout counts the entries of a batch's three vectors. arrow-go reads as many as the schema calls
+// for, past a vector's end if need be, where nothing has been verified.
+type layout struct{ nodes, buffers, views int }
+
+func (l layout) plus(other layout) layout {
+	return layout{l.nodes + other.nodes, l.buffers + other.buffers, l.views + other.views}
+}
+
+func layoutOf(typeTag byte) layout {
+	switch typeTag {
+	case nullTag:
+		return layout{nodes: 1}
+	case structTag, fixedListTag:
+		return layout{nodes: 1, buffers: 1}
+	case binaryTag, utf8Tag, largeBinaryTag, largeUTF8Tag, listViewTag, largeListViewTag:
+		return layout{nodes: 1, buffers: 3}
+	case binaryViewTag, utf8ViewTag:
+		return layout{nodes: 1, buffers: 2, views: 1}
+	}
+	return layout{nodes: 1, buffers: 2}
+}
 
 // summary is what a verified header says.
 type summary struct {
@@ -52,6 +79,10 @@ type summary struct {
 	decodedBytes int64
 	dictionaryID int64
 	isDelta      bool
+	// layout is what a schema calls for, or what a batch has apart from its views' data buffers.
+	layout layout
+	// dictionaries is what a schema calls for in each dictionary's batches, by id.
+	dictionaries map[int64]layout
 }
 
 // inspect checks every count that arrow-go would allocate or recurse by. arrow-go recovers from
@@ -82,15 +113,16 @@ func inspect(header, body []byte) (found summary, err error) {
 	switch found.kind = message.byteField(messageType); found.kind {
 	case schemaMessage:
 		walk.metadata(content, schemaMetadata)
-		walk.fields(content, schemaFields, 1)
+		walk.dictionaries = map[int64]layout{}
+		found.layout, found.dictionaries = walk.fields(content, schemaFields, 1), walk.dictionaries
 	case batchMessage:
-		found.decodedBytes = inspectBatch(content, body)
+		found.decodedBytes, found.layout = inspectBatch(content, body)
 	case dictionaryMessage:
 		data, ok := content.child(dictionaryData)
 		if !ok {
 			return found, malformed("a dictionary has no data")
 		}
-		found.decodedBytes = inspectBatch(data, body)
+		found.decodedBytes, found.layout = inspectBatch(data, body)
 		found.dictionaryID = content.int64Field(dictionaryID)
 		found.isDelta = content.byteField(dictionaryIsDelta) != 0
 	default:
@@ -101,8 +133,9 @@ func inspect(header, body []byte) (found summary, err error) {
 
 // headerWalk counts what a header expands to: its tables and strings can be shared many times over.
 type headerWalk struct {
-	fieldCount int
-	textBudget int
+	fieldCount   int
+	textBudget   int
+	dictionaries map[int64]layout
 }
 
 func (w *headerWalk) text(owner table, slot int) {
@@ -122,7 +155,7 @@ func (w *headerWalk) metadata(owner table, slot int) {
 	}
 }
 
-func (w *headerWalk) fields(owner table, slot, depth int) {
+func (w *headerWalk) fields(owner table, slot, depth int) (total layout) {
 	start, length := owner.vector(slot, 4)
 	if length > 0 && depth > MaxDepth {
 		panic(fmt.Errorf("%w: types may nest at most %d deep", ErrTooLarge, MaxDepth))
@@ -148,14 +181,23 @@ func (w *headerWalk) fields(owner table, slot, depth int) {
 		case unionTag, runEndTag:
 			panic(fmt.Errorf("%w: a column is a union or is run-end encoded; send plain columns", errors.ErrUnsupported))
 		}
-		w.fields(field, fieldChildren, depth+1)
+		own := layoutOf(field.byteField(fieldTypeTag)).plus(w.fields(field, fieldChildren, depth+1))
+		if encoding, ok := field.child(fieldEncoding); ok {
+			id := encoding.int64Field(encodingID)
+			if earlier, shared := w.dictionaries[id]; shared && earlier != own {
+				panic(malformed("two types share a dictionary"))
+			}
+			w.dictionaries[id], own = own, layout{nodes: 1, buffers: 2}
+		}
+		total = total.plus(own)
 	}
+	return total
 }
 
 // Far above any limit, and small enough that a header's worth of them cannot overflow a sum.
 const absurdCount = 1 << 40
 
-func inspectBatch(batch table, body []byte) (decodedBytes int64) {
+func inspectBatch(batch table, body []byte) (decodedBytes int64, has layout) {
 	count := func(value int64) int64 {
 		if value < 0 || value > absurdCount {
 			panic(malformed("a length is negative or absurd"))
@@ -188,9 +230,7 @@ func inspectBatch(batch table, body []byte) (decodedBytes int64) {
 	}
 	start, views := batch.vector(batchVariadics, 8)
 	for i := range views {
-		if count(batch.int64At(start+8*i)) > int64(buffers) {
-			panic(malformed("a view column has more buffers than the batch"))
-		}
+		buffers -= int(count(batch.int64At(start + 8*i)))
 	}
-	return max(decodedBytes, values, count(batch.int64Field(batchRows)))
+	return max(decodedBytes, values, count(batch.int64Field(batchRows))), layout{nodes, buffers, views}
 }

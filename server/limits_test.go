@@ -1,0 +1,133 @@
+package server_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc/codes"
+
+	"github.com/udfgate/udfgate/client"
+	"github.com/udfgate/udfgate/internal/gatewaytest"
+	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
+)
+
+func blobs(sizes ...int) arrow.Array {
+	builder := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)
+	for _, size := range sizes {
+		builder.Append(make([]byte, size))
+	}
+	return builder.NewArray()
+}
+
+// written sends batches as arrow-go's own writer does, and gives the error that the stream ends with.
+func written(g *gateway, batches []arrow.RecordBatch, options ...ipc.Option) error {
+	stream := must(flight.NewClientFromConn(g.conn, nil).DoExchange(g.ctx))(g.t)
+	writer := flight.NewRecordWriter(stream, append(options, ipc.WithSchema(batches[0].Schema()))...)
+	writer.SetFlightDescriptor(&flight.FlightDescriptor{Type: flight.DescriptorPATH, Path: []string{"anything"}})
+	for _, batch := range batches {
+		_ = writer.Write(batch)
+	}
+	_ = stream.CloseSend()
+	for {
+		if _, err := stream.Recv(); err != nil {
+			return err
+		}
+	}
+}
+
+func TestPastEachLimit(t *testing.T) {
+	t.Parallel()
+	g := serve(t, "testdata/plain.py", "--config", configFile(t, "functions: {count_to: {max_output_rows: 10}}"))
+	dictionary := func(entries arrow.Array, indices ...int) arrow.Array {
+		return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int64, ValueType: entries.DataType()},
+			integers(t, indices...), entries)
+	}
+	schema := func(fields ...arrow.Field) error {
+		return g.open(g.ctx, "anything", arrow.NewSchema(fields, nil)).awaitSchema()
+	}
+	var deep arrow.DataType = arrow.Null
+	for range 32 {
+		deep = arrow.ListOf(deep)
+	}
+	_, message := g.once("anything", batchOf(blobs(65<<20)))
+	_, emptyRows := g.once("anything", array.NewRecordBatch(arrow.NewSchema(nil, nil), nil, 1<<31))
+	for _, test := range []struct {
+		err   error
+		limit string
+	}{
+		{message, "message limit is 64 MiB"},
+		{emptyRows, "the limit is 64 MiB"},
+		{written(g, []arrow.RecordBatch{batchOf(blobs(65 << 20))}, ipc.WithLZ4()), "the limit is 64 MiB"},
+		{written(g, []arrow.RecordBatch{batchOf(dictionary(blobs(1<<20), repeat(0, 100_000)...))}), "more than 64 MiB once its dictionaries"},
+		{written(g, []arrow.RecordBatch{batchOf(dictionary(blobs(1, 33<<20), 0), dictionary(blobs(1, 33<<20), 0))}), "dictionaries may hold at most 64 MiB"},
+		{schema(repeat(arrow.Field{Name: "c", Type: arrow.Null}, 10_001)...), "at most 10000 fields"},
+		{schema(arrow.Field{Name: "c", Type: deep}), "at most 32 deep"},
+		{schema(arrow.Field{Name: strings.Repeat("c", 5<<20), Type: arrow.Null}), "header may have at most 4 MiB"},
+		{schema(arrow.Field{Name: "c", Type: &arrow.FixedSizeBinaryType{ByteWidth: 4097}}), "at most 4096 bytes"},
+	} {
+		refused(t, test.err, codes.ResourceExhausted, test.limit)
+	}
+	_, err := g.client.Function(g.ctx, strings.Repeat("f", 2<<20))
+	refused(t, err, codes.ResourceExhausted, "1048576")
+
+	_, err = bind[int, string](g, "text_of").Call(g.ctx, 257<<20)
+	rowError(t, err, udfgatev1.ErrorKind_ERROR_KIND_LIMIT, "256 MiB")
+	results := must(must(client.BindTable[int, int](g.ctx, g.client, "count_to"))(t).Batch(g.ctx, []int{10, 11}))(t)
+	equal(t, "rows at the limit", len(results[0].Value), 10)
+	rowError(t, results[1].Err, udfgatev1.ErrorKind_ERROR_KIND_LIMIT, "max_output_rows")
+
+	equal(t, "the gateway goes on", call[int, int](g, "add_one", 1), 2)
+	equal(t, "restarts", g.status().GetPools()[0].GetRestarts(), 0)
+}
+
+func TestPastTheStreamLimit(t *testing.T) {
+	t.Parallel()
+	g := serve(t, "testdata/plain.py", "--workers", "1")
+	ctx, cancel := context.WithCancel(g.ctx)
+	defer cancel()
+	for range 4096 {
+		g.rawCall(ctx)
+	}
+	g.eventually("all are open", func() bool { return g.status().GetStreams() == 4096 })
+	_, err := g.once("add_one", batchOf(integers(t, 1)))
+	refused(t, err, codes.Unavailable, "4096 open streams")
+	cancel()
+	g.awaitNothingHeld()
+}
+
+func TestPastTheLimitOfPinnedSources(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	gatewaytest.WriteFile(t, dir, "huge.py", strings.Repeat("#", 65<<20))
+	_, log := failedStart(t, "testdata/plain.py", "--path", dir)
+	mentions(t, log, "more than 64 MiB")
+}
+
+func TestPastTheLimitOfOwnMetrics(t *testing.T) {
+	t.Parallel()
+	g := serve(t, gatewaytest.WriteFile(t, t.TempDir(), "many.py", `
+from udfgate import ScalarFunction, udf
+class Counts(ScalarFunction):
+    def open(self, context):
+        self.group = context.get_metric_group()
+    def eval(self, name):
+        self.group.counter(name).inc()
+counts = udf(Counts(), result_type="INT")
+`))
+	names := make([]string, 3000)
+	for i := range names {
+		names[i] = fmt.Sprintf("user\"\n%d", i)
+	}
+	values(g, bind[string, *int](g, "counts"), names)
+	g.eventually("the series stop at the limit", func() bool {
+		_, page := g.get("/metrics")
+		return strings.Count(page, "\nudfgate_udf_counter{") == 1000
+	})
+}

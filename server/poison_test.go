@@ -1,0 +1,168 @@
+package server_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"google.golang.org/grpc/codes"
+
+	"github.com/udfgate/udfgate/client"
+	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
+)
+
+const (
+	crash   = udfgatev1.ErrorKind_ERROR_KIND_CRASH
+	timeout = udfgatev1.ErrorKind_ERROR_KIND_TIMEOUT
+)
+
+var harms = map[string]struct {
+	kind    udfgatev1.ErrorKind
+	message string
+	// inStack says whether Python gets the chance to dump its stack.
+	inStack bool
+}{
+	"segfault":     {crash, "SIGSEGV", true},
+	"abort":        {crash, "SIGABRT", true},
+	"exit":         {crash, "exited with status 0", false},
+	"sleep":        {timeout, "timeout of", true},
+	"hold the GIL": {timeout, "timeout of", true},
+	"allocate":     {udfgatev1.ErrorKind_ERROR_KIND_MEMORY, "--memory-limit", false},
+	"endless":      {udfgatev1.ErrorKind_ERROR_KIND_LIMIT, "max_output_rows", false},
+}
+
+// poisonAmongGoodRows checks that each harm fails its own row of 1,000, and no other.
+func poisonAmongGoodRows(g *gateway, function string, hows ...string) {
+	t := g.t
+	rows := make([]string, 1000)
+	for i := range rows {
+		rows[i] = fmt.Sprint("row ", i)
+	}
+	for i, how := range hows {
+		rows[500+100*i] = how
+	}
+	input := texts(t, rows...)
+	if strings.HasSuffix(function, "aggregate") {
+		input = column(t, arrow.ListOf(arrow.BinaryTypes.String), slices.Collect(slices.Chunk(rows, 1))...)
+	}
+	batch := batchOf(input)
+	answer := must(must(client.BindArrow(g.ctx, g.client, function, batch.Schema()))(t).Batch(g.ctx, batch))(t)
+	var got []string
+	for _, output := range answer.Batches {
+		results := output.Column(output.Schema().FieldIndices("result")[0]).(*array.String)
+		for i := range results.Len() {
+			got = append(got, results.ValueStr(i))
+		}
+	}
+	equal(t, "failed rows", len(answer.Failures), len(hows))
+	for i, how := range hows {
+		row, want := 500+100*i, harms[how]
+		if failure := rowError(t, answer.Failures[row], want.kind, want.message); want.inStack {
+			mentions(t, failure.Traceback, "harm.py")
+		}
+		rows[row] = array.NullValueStr
+	}
+	if !slices.Equal(got, rows) {
+		t.Errorf("the results differ from the rows: %.300s", fmt.Sprint(got))
+	}
+}
+
+func TestF7F8PoisonRowsFailAlone(t *testing.T) {
+	t.Parallel()
+	each := []string{"segfault", "exit", "hold the GIL", "allocate"}
+	for _, mode := range []string{"process", "thread"} {
+		for source, functions := range map[string][][]string{
+			"poison":        {{"scalar", "table", "arrow"}, {"awaited", "aggregate", "table_aggregate"}},
+			"poison_pandas": {{"pandas", "pandas_aggregate"}},
+		} {
+			for _, group := range functions {
+				t.Run(mode+" "+group[0], func(t *testing.T) {
+					t.Parallel()
+					g := serve(t, "testdata/"+source+".py", "--mode", mode, "--timeout", "1500ms", "--memory-limit", "200MiB")
+					for _, function := range group {
+						hows := slices.Clone(each)
+						if strings.HasPrefix(function, "table") {
+							hows = append(hows, "endless")
+						}
+						t.Run(function, func(t *testing.T) { poisonAmongGoodRows(g.in(t), function, hows...) })
+					}
+					mentions(t, fmt.Sprint(g.logged("worker died")), "Segmentation fault", "harm.py", "timeout")
+					size := map[string]int{"process": 2, "thread": 1}[mode]
+					g.eventually("the pool is full again", func() bool { return len(g.workerPids()) == size })
+				})
+			}
+		}
+	}
+}
+
+func TestF8SlowBatchIsNoHang(t *testing.T) {
+	t.Parallel()
+	g := serve(t, "testdata/poison.py", "--timeout", "1s")
+	scalar := bind[string, string](g, "scalar")
+	// The gateway first learns that rows are cheap, so it sends the slow ones in one slice.
+	values(g, scalar, repeat("quick", 50_000))
+	equal(t, "results", values(g, scalar, repeat("slow", 20)), repeat("slow", 20))
+	equal(t, "restarts", g.status().GetPools()[0].GetRestarts(), 0)
+	poisonAmongGoodRows(g, "scalar", "sleep", "abort")
+}
+
+func TestCallersWhoShareABatchWithPoisonSeeOnlyADelay(t *testing.T) {
+	t.Parallel()
+	g := serve(t, "testdata/poison.py", "--workers", "1")
+	schema := batchOf(texts(t, "")).Schema()
+	values(g, bind[string, string](g, "scalar"), repeat("quick", 5000))
+	// The rest queue while the worker is stopped, and are then merged.
+	pid := g.workerPids()[0]
+	check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	rows := []string{"first", "a", "b", "segfault", "c"}
+	var streams []*rawStream
+	for i, row := range rows {
+		streams = append(streams, g.open(g.ctx, "scalar", schema, rowErrors...))
+		check(t, streams[i].send(batchOf(texts(t, row))))
+		g.eventually("the row has arrived", func() bool {
+			return g.function("scalar").GetQueuedRows() == uint64(i) && g.status().GetPools()[0].GetWorkers()[0].GetState() == "busy"
+		})
+	}
+	check(t, syscall.Kill(pid, syscall.SIGCONT))
+	for i, row := range rows {
+		answer := must(streams[i].receive())(t)
+		if row == "segfault" {
+			mentions(t, answer.Column(1).ValueStr(0), "SIGSEGV")
+		} else {
+			equal(t, "answer", []string{answer.Column(0).ValueStr(0), answer.Column(1).ValueStr(0)}, []string{row, array.NullValueStr})
+		}
+	}
+	equal(t, "restarts", g.status().GetPools()[0].GetRestarts(), 2)
+}
+
+func TestAFunctionThatKeepsCrashingFailsTheCall(t *testing.T) {
+	t.Parallel()
+	g := serve(t, "testdata/poison.py", "--workers", "1")
+	_, err := bind[string, string](g, "scalar").Batch(g.ctx, repeat("exit", 1000))
+	refused(t, err, codes.Aborted, "keeps crashing", "8 rows", "status 0")
+	equal(t, "afterwards", call[string, string](g, "scalar", "fine"), "fine")
+}
+
+func TestF11ABrokenWorkerIsReplaced(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"process", "thread"} {
+		t.Run(mode, func(t *testing.T) {
+			g := serve(t, "testdata/poison.py", "--mode", mode)
+			fragile := bind[string, string](g, "fragile")
+			values(g, fragile, repeat("good", 20_000))
+			rows := repeat("good", 300)
+			rows[100] = "break"
+			for i, result := range must(fragile.Batch(g.ctx, rows))(t) {
+				if (result.Err != nil) != (i == 100) {
+					t.Fatalf("row %d: %v", i, result.Err)
+				}
+			}
+			values(g, fragile, repeat("good", 20_000))
+			g.awaitLog("worker was replaced")
+		})
+	}
+}
