@@ -38,7 +38,7 @@ func New(addresses string, options ...Option) (*Client, error) {
 		return nil, err
 	}
 	c.life, c.end = context.WithCancel(context.Background())
-	c.fleet = newFleet(dialOptions(&c.settings))
+	c.fleet = newFleet(c.dial)
 	c.background.Go(func() { c.fleet.follow(c.life, finder, c.resolveEvery) })
 	return c, nil
 }

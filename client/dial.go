@@ -22,7 +22,7 @@ const (
 	ioBufferBytes = 256 << 10
 )
 
-func dialOptions(s *settings) []grpc.DialOption {
+func (s *settings) dial(t target) (*grpc.ClientConn, error) {
 	transport := insecure.NewCredentials()
 	if s.tls != nil {
 		transport = credentials.NewTLS(s.tls)
@@ -45,14 +45,14 @@ func dialOptions(s *settings) []grpc.DialOption {
 	if s.token != "" {
 		options = append(options, grpc.WithPerRPCCredentials(bearerToken(s.token)))
 	}
-	return options
-}
-
-func dial(t target, options []grpc.DialOption) (*grpc.ClientConn, error) {
 	if isUnix(t.socket) {
 		return grpc.NewClient(t.socket, options...)
 	}
-	return grpc.NewClient("passthrough:///"+url.PathEscape(t.socket), append([]grpc.DialOption{grpc.WithAuthority(t.name)}, options...)...)
+	// The certificate must match the name rather than the address that it resolved to.
+	if s.tls == nil || s.tls.ServerName == "" {
+		options = append(options, grpc.WithAuthority(t.name))
+	}
+	return grpc.NewClient("passthrough:///"+url.PathEscape(t.socket), options...)
 }
 
 type bearerToken string

@@ -35,7 +35,7 @@ type gateway struct {
 // A fleet is the set of gateways. It has a connection of its own for each, where gRPC's balancers
 // would spread only streams and not the batches on them.
 type fleet struct {
-	dialOptions []grpc.DialOption
+	dial func(target) (*grpc.ClientConn, error)
 	// found is closed after the first lookup.
 	found chan struct{}
 	nudge chan struct{}
@@ -49,8 +49,8 @@ type fleet struct {
 	turn    int
 }
 
-func newFleet(dialOptions []grpc.DialOption) *fleet {
-	return &fleet{dialOptions: dialOptions, found: make(chan struct{}), nudge: make(chan struct{}, 1)}
+func newFleet(dial func(target) (*grpc.ClientConn, error)) *fleet {
+	return &fleet{dial: dial, found: make(chan struct{}), nudge: make(chan struct{}, 1)}
 }
 
 // follow keeps the fleet up to date until ctx ends.
@@ -92,7 +92,7 @@ func (f *fleet) update(targets []target, missing error) {
 			current = append(current, f.gateways[i])
 			continue
 		}
-		conn, err := dial(t, f.dialOptions)
+		conn, err := f.dial(t)
 		if err != nil {
 			missing = errors.Join(missing, err)
 			continue

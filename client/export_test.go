@@ -1,0 +1,27 @@
+package client
+
+import "time"
+
+const FlightsPerGateway = flightsPerGateway
+
+// WithQuickTimers shortens the waits that users have no need to set.
+func WithQuickTimers(resolveEvery, streamLifetime time.Duration) Option {
+	return func(s *settings) { s.resolveEvery, s.streamLifetime = resolveEvery, streamLifetime }
+}
+
+// Waiting counts the calls that are queued for a place in flight.
+func (f *Func[In, Out]) Waiting() int {
+	f.calls.mutex.Lock()
+	defer f.calls.mutex.Unlock()
+	return f.calls.waiters.Len()
+}
+
+// Flying counts the batches of calls that are under way.
+func (f *Func[In, Out]) Flying() int {
+	f.calls.mutex.Lock()
+	defer f.calls.mutex.Unlock()
+	return f.calls.flying
+}
+
+// Idle says whether every place in flight and every stream is free.
+func (f *Func[In, Out]) Idle() bool { return f.Flying() == 0 && len(f.binding.busy) == 0 }

@@ -1,0 +1,195 @@
+package client_test
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc/codes"
+
+	"github.com/udfgate/udfgate/client"
+	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
+)
+
+type pair struct{ A, B int64 }
+
+func wantEqual[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %.500v, want %.500v", got, want)
+	}
+}
+
+func TestRowErrorsStayWithTheirRowsAtEveryBatchSize(t *testing.T) {
+	c := connect(t, address)
+	rows := make([]pair, 300)
+	for i := range rows {
+		rows[i] = pair{1000, int64(i % 100)}
+	}
+	for _, size := range []int{1, 7, 1000} {
+		divide := must(client.Bind[pair, int64](t.Context(), c, "divide", client.BatchSize(size)))
+		for i, result := range must(divide.Batch(t.Context(), rows)) {
+			if rows[i].B != 0 {
+				wantEqual(t, result, client.Result[int64]{Value: 1000 / rows[i].B})
+				continue
+			}
+			failure := wantRowError(t, result.Err, exception, "ZeroDivisionError", "functions.py:")
+			if !strings.Contains(failure.Traceback, "divide") {
+				t.Errorf("the traceback is %q", failure.Traceback)
+			}
+		}
+	}
+}
+
+func TestCrashIsARowError(t *testing.T) {
+	f := must(client.Bind[int64, int64](t.Context(), connect(t, address), "crash_on_zero"))
+	results := must(f.Batch(t.Context(), []int64{1, 0, 2}))
+	wantRowError(t, results[1].Err, udfgatev1.ErrorKind_ERROR_KIND_CRASH)
+	wantEqual(t, values(t, slices.Delete(results, 1, 2)), []int64{1, 2})
+}
+
+func TestOneValueKinds(t *testing.T) {
+	c := connect(t, address)
+	for name, want := range map[string][]int64{"later": {1, 2, 3}, "arrow_same": {0, 1, 2}, "batch_length": {3, 3, 3}} {
+		f := must(client.Bind[int64, int64](t.Context(), c, name))
+		wantEqual(t, values(t, must(f.Batch(t.Context(), series(3)))), want)
+		wantEqual(t, len(must(f.Batch(t.Context(), nil))), 0)
+	}
+	constant := must(client.Bind[struct{}, int](t.Context(), c, "constant"))
+	wantEqual(t, values(t, must(constant.Batch(t.Context(), make([]struct{}, 2)))), []int{42, 42})
+	literal := must(client.Bind[pair, string](t.Context(), c, "second_argument_type", client.ConstantArguments(1)))
+	wantEqual(t, must(literal.Call(t.Context(), pair{1, 2})), "int")
+}
+
+func TestTableRowsFindTheirInputAcrossMessagesAndBatches(t *testing.T) {
+	f := must(client.BindTable[int64, int64](t.Context(), connect(t, address), "count_to", client.BatchSize(2)))
+	// The second round continues the streams, whose row numbers no longer start at zero.
+	for range 2 {
+		inputs := []int64{0, 1, 300_000, -2, 3}
+		for i, result := range must(f.Batch(t.Context(), inputs)) {
+			if inputs[i] < 0 {
+				wantRowError(t, result.Err, exception, "negative")
+				wantEqual(t, len(result.Value), 0)
+			} else if result.Err != nil || !slices.Equal(result.Value, series(int(inputs[i]))) {
+				t.Errorf("count_to(%d) gave %d rows and %v", inputs[i], len(result.Value), result.Err)
+			}
+		}
+	}
+}
+
+type ranked struct {
+	Value int64
+	Rank  int
+}
+
+func TestAggregates(t *testing.T) {
+	c := connect(t, address)
+	groups := [][]*int64{{new(int64(1)), new(int64(5)), new(int64(3))}, nil, {nil}}
+
+	totals := must(must(client.BindAggregate[*int64, int64](t.Context(), c, "total")).Batch(t.Context(), groups))
+	wantEqual(t, values(t, totals[:2]), []int64{9, 0})
+	wantRowError(t, totals[2].Err, exception, "TypeError")
+
+	tops := must(must(client.BindTableAggregate[*int64, ranked](t.Context(), c, "top_two")).Batch(t.Context(), groups))
+	wantEqual(t, values(t, tops[:2]), [][]ranked{{{5, 1}, {3, 2}}, nil})
+	wantRowError(t, tops[2].Err, exception, "TypeError")
+}
+
+func TestCarriedAccumulators(t *testing.T) {
+	c := connect(t, address)
+	type update = client.Update[int64]
+	total := must(client.BindCarriedAggregate[int64, int64](t.Context(), c, "total"))
+	parts := values(t, must(total.Batch(t.Context(), []update{{Rows: []int64{1, 2}}, {Rows: []int64{40}}})))
+	results := must(total.Batch(t.Context(), []update{
+		{From: []client.Accumulator{parts[0].Accumulator, parts[1].Accumulator}},
+		{From: []client.Accumulator{parts[0].Accumulator}, Rows: []int64{2, 7}, Retract: []bool{true, false}},
+		{From: []client.Accumulator{[]byte("not an accumulator")}},
+		{Rows: []int64{1, 2}, Retract: []bool{true}},
+	}))
+	wantEqual(t, []int64{results[0].Value.Value, results[1].Value.Value}, []int64{43, 8})
+	for _, bad := range results[2:] {
+		if bad.Err == nil || bad.Value.Accumulator != nil {
+			t.Errorf("a bad update gave %v", bad)
+		}
+	}
+
+	top := must(client.BindCarriedTableAggregate[int64, ranked](t.Context(), c, "top_two"))
+	states := values(t, must(top.Batch(t.Context(), []update{{}, {Rows: []int64{4, 1}}})))
+	wantEqual(t, len(states[0].Value), 0)
+	next := must(top.Call(t.Context(), update{From: []client.Accumulator{states[1].Accumulator}, Rows: []int64{9}}))
+	wantEqual(t, next.Value, []ranked{{9, 1}, {4, 2}})
+
+	_, err := top.Call(t.Context(), update{Rows: []int64{9}, Retract: []bool{true}})
+	if err == nil || !strings.Contains(err.Error(), "retract") {
+		t.Errorf("retracting without the method gave %v", err)
+	}
+}
+
+func TestBindRefusesWhatCannotWork(t *testing.T) {
+	ctx, c := t.Context(), connect(t, address)
+	_, err := client.Bind[int64, int64](ctx, c, "devide")
+	wantCallError(t, err, codes.NotFound, "divide")
+	_, err = client.Bind[int64, int64](ctx, c, "divide")
+	wantCallError(t, err, codes.InvalidArgument, "2")
+	_, err = client.Bind[string, int64](ctx, c, "narrow")
+	wantCallError(t, err, codes.InvalidArgument, "INT", "STRING")
+	_, err = client.Bind[pair, string](ctx, c, "divide")
+	wantCallError(t, err, codes.InvalidArgument, "string cannot hold BIGINT; use int64")
+	_, err = client.Bind[any, string](ctx, c, "shout")
+	wantCallError(t, err, codes.InvalidArgument, "no SQL type")
+	_, err = client.Bind[string, string](ctx, c, "words")
+	wantCallError(t, err, codes.InvalidArgument, "use BindTable")
+	_, err = client.BindCarriedAggregate[pair, float64](ctx, c, "weighted_mean")
+	wantCallError(t, err, codes.InvalidArgument, "use BindAggregate")
+	_, err = client.Bind[string, string](ctx, c, "describe", client.ArgumentTypes("DATUM"))
+	wantCallError(t, err, codes.InvalidArgument, "DATUM is unknown")
+	_, err = client.Bind[string, string](ctx, c, "describe", client.TimeZone("Mars/Olympus"))
+	wantCallError(t, err, codes.InvalidArgument, "Mars/Olympus")
+}
+
+func TestVectorizedCallsSeeWholeArrowBatches(t *testing.T) {
+	// The client's own batches would end at 250 rows.
+	f := must(client.Bind[int64, int64](t.Context(), connect(t, address), "batch_length", client.ArrowBatchSize(32), client.BatchSize(250)))
+	want := append(slices.Repeat([]int64{32}, 992), slices.Repeat([]int64{8}, 8)...)
+	wantEqual(t, values(t, must(f.Batch(t.Context(), series(1000)))), want)
+
+	// Here they would end at 1 MiB.
+	large := must(client.Bind[string, int64](t.Context(), connect(t, address), "batch_length"))
+	lengths := values(t, must(large.Batch(t.Context(), slices.Repeat([]string{strings.Repeat("x", 3000)}, 2500))))
+	wantEqual(t, lengths, append(slices.Repeat([]int64{1000}, 2000), slices.Repeat([]int64{500}, 500)...))
+}
+
+func TestArrowForm(t *testing.T) {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "n", Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int8, ValueType: arrow.PrimitiveTypes.Int64}}}, nil)
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"n":9},{"n":2},{"n":0},{"n":-1},{"n":2}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := must(client.BindArrow(t.Context(), connect(t, address), "count_to", schema, client.BatchSize(2)))
+	answer := must(f.Batch(t.Context(), batch.NewSlice(1, 5)))
+	var rows []int32
+	for _, part := range answer.Batches {
+		rows = append(rows, part.Column(0).(*array.Int32).Int32Values()...)
+	}
+	wantEqual(t, rows, []int32{0, 0, 2, 3, 3})
+	wantEqual(t, len(answer.Failures), 1)
+	wantRowError(t, answer.Failures[2], exception, "negative")
+
+	_, err = f.Batch(t.Context(), answer.Batches[0])
+	wantCallError(t, err, codes.InvalidArgument, "was bound to")
+}
+
+func TestSignaturesAndStatus(t *testing.T) {
+	c := connect(t, strings.Replace(address, "127.0.0.1", "localhost", 1))
+	all := must(c.Functions(t.Context()))
+	at := slices.IndexFunc(all, func(s *udfgatev1.Signature) bool { return s.GetName() == "functions.narrow" })
+	if at < 0 || all[at].GetParameters()[0].GetType() != "INT" || all[at].GetResultType() != "BIGINT" {
+		t.Errorf("narrow is missing or wrong in %v", all)
+	}
+	wantEqual(t, must(c.Function(t.Context(), "top_two")).GetKind(), udfgatev1.Kind_KIND_TABLE_AGGREGATE)
+	wantEqual(t, must(c.Status(t.Context())).GetServing(), true)
+}

@@ -1,0 +1,142 @@
+package client_test
+
+import (
+	"errors"
+	"log"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+	"google.golang.org/grpc/codes"
+
+	"github.com/udfgate/udfgate/client"
+	"github.com/udfgate/udfgate/internal/gatewaytest"
+	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
+)
+
+const functions = "testdata/functions.py"
+
+// address is that of a gateway that the examples and most tests share.
+var address string
+
+func TestMain(m *testing.M) {
+	gateway, err := gatewaytest.Launch(gatewaytest.Command(functions, "--workers", "2"))
+	if err == nil {
+		err = gateway.AwaitReady()
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	address = gateway.Address
+	status := m.Run()
+	gateway.Stop()
+	if err := goleak.Find(); err != nil && status == 0 {
+		log.Fatal(err)
+	}
+	os.Exit(status)
+}
+
+func connect(t testing.TB, addresses string, options ...client.Option) *client.Client {
+	t.Helper()
+	c, err := client.New(addresses, options...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+// must is for what a test needs in order to go on.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func values[T any](t *testing.T, results []client.Result[T]) []T {
+	t.Helper()
+	all := make([]T, len(results))
+	for i, result := range results {
+		if result.Err != nil {
+			t.Fatalf("row %d failed: %v", i, result.Err)
+		}
+		all[i] = result.Value
+	}
+	return all
+}
+
+func series(count int) []int64 {
+	numbers := make([]int64, count)
+	for i := range numbers {
+		numbers[i] = int64(i)
+	}
+	return numbers
+}
+
+func wantText(t *testing.T, err error, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(err.Error(), text) {
+			t.Errorf("the error %q lacks %q", err, text)
+		}
+	}
+}
+
+func wantCallError(t *testing.T, err error, code codes.Code, texts ...string) {
+	t.Helper()
+	if failure, ok := errors.AsType[*client.CallError](err); !ok || failure.Code != code {
+		t.Fatalf("got %#v, want a CallError with the code %s", err, code)
+	}
+	if _, ok := errors.AsType[*client.RowError](err); ok {
+		t.Fatal("a CallError passes for a RowError")
+	}
+	wantText(t, err, texts...)
+}
+
+const (
+	exception  = udfgatev1.ErrorKind_ERROR_KIND_EXCEPTION
+	conversion = udfgatev1.ErrorKind_ERROR_KIND_CONVERSION
+)
+
+func wantRowError(t *testing.T, err error, kind udfgatev1.ErrorKind, texts ...string) *client.RowError {
+	t.Helper()
+	failure, ok := errors.AsType[*client.RowError](err)
+	if !ok || failure.Kind != kind {
+		t.Fatalf("got %#v, want a RowError of the kind %s", err, kind)
+	}
+	wantText(t, err, texts...)
+	return failure
+}
+
+// A gate is the folder through which a test sees and holds the rows of gated, slow and needs_database.
+type gate string
+
+type gatedRow struct {
+	Folder gate
+	X      int64
+}
+
+func newGate(t *testing.T) gate { return gate(t.TempDir()) }
+
+func (g gate) open() { _ = os.WriteFile(filepath.Join(string(g), "open"), nil, 0o600) }
+
+func (g gate) rows(numbers ...int64) []gatedRow {
+	rows := make([]gatedRow, len(numbers))
+	for i, x := range numbers {
+		rows[i] = gatedRow{g, x}
+	}
+	return rows
+}
+
+// ran lists the rows that have begun.
+func (g gate) ran() (numbers []int64) {
+	content, _ := os.ReadFile(filepath.Join(string(g), "ran"))
+	for field := range strings.FieldsSeq(string(content)) {
+		numbers = append(numbers, must(strconv.ParseInt(field, 10, 64)))
+	}
+	return numbers
+}
