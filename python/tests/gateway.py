@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import select
 import subprocess
 import sys
 import tempfile
@@ -43,6 +44,8 @@ class Gateway:
             cwd=cwd,
             text=True,
         )
+        if not select.select([self._process.stdout], [], [], 120)[0]:
+            self._process.kill()
         line = self._process.stdout.readline()
         if not line.startswith("udfgate listening on "):
             raise StartupError(self.stop())

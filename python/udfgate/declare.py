@@ -84,7 +84,7 @@ class DeclaredFunction:
                 accumulator_type = func.get_accumulator_type()
         self.accumulator_type = accumulator_type
         try:
-            self._input_types = None if input_types is None else _as_types(input_types)
+            self._input_types = None if input_types is None else as_types(input_types)
             self.result_type = self._resolve(result_type)
         except (TypeError, ValueError) as error:
             raise TypeError(f"cannot declare {self.label}: {error}") from None
@@ -96,7 +96,7 @@ class DeclaredFunction:
         if not self.kind.gives_rows:
             return _as_type(declared)
         if isinstance(declared, (list, tuple)):
-            return _annotations.positional_row(_as_types(declared))
+            return _annotations.positional_row(as_types(declared))
         single = _as_type(declared)
         return single if isinstance(single, RowType) else _annotations.positional_row([single])
 
@@ -327,7 +327,7 @@ def _as_type(declared: object) -> DataType:
     return declared
 
 
-def _as_types(declared: Types) -> list[DataType]:
+def as_types(declared: Types) -> list[DataType]:
     return list(map(_as_type, declared if isinstance(declared, (list, tuple)) else [declared]))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import TypeVar
 
 MOST_METRICS = 1000
 
@@ -95,4 +95,4 @@ class MetricGroup:
             self._registry.setdefault(name, metric)
         # One past the limit, or whose name another kind took, still works but is not exported.
         known = self._registry.get(name)
-        return cast(M, known) if type(known) is type(metric) else metric
+        return known if type(known) is type(metric) else metric

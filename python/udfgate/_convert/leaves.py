@@ -284,7 +284,7 @@ class Timestamp(Clock):
         # As in PyFlink, a general function's TIMESTAMP keeps the clock reading, not the instant.
         if self.arrow_type.tz or self.from_pandas:
             elapsed -= moment.utcoffset() or timedelta()
-        return elapsed // _MICROSECOND * 1000 + extra
+        return elapsed // _MICROSECOND * 1000 + int(extra)
 
 
 _LEAVES: list[tuple[Any, type[Leaf]]] = [

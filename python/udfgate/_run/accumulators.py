@@ -270,10 +270,11 @@ class AccumulatorCodec:
 
 
 def _split_object(value: Any) -> list[Any]:
-    slots = {name: getattr(value, name) for name in slot_names(type(value)) if hasattr(value, name)}
+    kind: type = type(value)
+    slots = {name: getattr(value, name) for name in slot_names(kind) if hasattr(value, name)}
     state = {**getattr(value, "__dict__", {}), **slots}
     state.pop("__orig_class__", None)  # Left by Class[T]().
-    return [type(value), *_pairs(state)]
+    return [kind, *_pairs(state)]
 
 
 def _join_enum(parts: list[Any]) -> Any:

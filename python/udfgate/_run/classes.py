@@ -6,12 +6,12 @@ attributes alone, with none of its methods run.
 
 from __future__ import annotations
 
-import dataclasses
 import enum
 import functools
 import gc
 import sys
 import types
+from dataclasses import is_dataclass
 from typing import Any
 
 from udfgate._run.failures import INSTALLED
@@ -66,7 +66,7 @@ class KnownClasses:
         if issubclass(type(holder), type):
             module = sys.modules.get(holder.__module__)
             is_own = self._is_own(module)
-            if _is_record(holder) or (_is_plain(holder) and (is_own or _is_dataclass(holder))):
+            if _is_record(holder) or (_is_plain(holder) and (is_own or is_dataclass(holder))):
                 self._names[holder] = f"{holder.__module__}:{holder.__qualname__}"
             if is_own:
                 self._search(module)
@@ -78,20 +78,16 @@ class KnownClasses:
                     self._search(member)
 
 
-def _is_dataclass(kind: type) -> bool:
-    return dataclasses.is_dataclass(kind)
-
-
 def _is_record(kind: type) -> bool:
     return issubclass(kind, enum.Enum) or (issubclass(kind, tuple) and hasattr(kind, "_make"))
 
 
 def _is_plain(kind: type) -> bool:
     # A frozen dataclass with slots gets a __setstate__ that only sets its fields.
-    hooks = _HOOKS[:1] if _is_dataclass(kind) else _HOOKS
+    hooks = _HOOKS[:1] if is_dataclass(kind) else _HOOKS
     return (
         all(base.__flags__ & _HEAP_TYPE for base in kind.__mro__[:-1])
-        and kind.__new__ is object.__new__
+        and not any("__new__" in vars(base) for base in kind.__mro__[:-1])
         and not any(hasattr(kind, hook) for hook in hooks)
     )
 

@@ -106,8 +106,8 @@ class PandasRunner(VectorizedRunner):
         count = len(columns[0])
         result = call(columns, None)
         if (labels := frames.shuffled_labels(result)) is not None:
-            # Either the rows were reordered, or a lookup's keys look like row numbers. With other
-            # labels and the rows moved by one, the first follows the labels and the second the rows.
+            # Either the rows were reordered, or a lookup's keys look like row numbers. Given new
+            # labels and rows moved by one, the first follows the labels and the second the rows.
             result = result.copy()
             moved = np.roll(np.arange(count), 1)
             again = call([take(c, moved) for c in columns], pd.RangeIndex(count, 2 * count))

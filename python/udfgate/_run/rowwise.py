@@ -27,7 +27,7 @@ _SAMPLES = 8
 
 
 class RowwiseRunner(Runner):
-    """Reads the arguments, calls the function and writes the results. Subclasses do the last two."""
+    """Reads the arguments and bounds the reply. Subclasses call the function and write results."""
 
     # Whether the function reads `self.position`.
     needs_position = False

@@ -110,4 +110,4 @@ def _note_registrations(module: str, method: str, arguments: list[Any]) -> None:
         registered.extend((module, name, function) for name, function in zip(texts, functions))
     elif method == "execute_sql":
         for text in texts:
-            registered.extend((module, *found) for found in _CREATE_FUNCTION.findall(text))
+            registered.extend((module, name, path) for name, path in _CREATE_FUNCTION.findall(text))

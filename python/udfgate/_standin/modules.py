@@ -52,11 +52,11 @@ _REAL_NAMES = {
     "pyflink.version": {"__version__": "2.1.0"},
 }
 
-_STREAM_FUNCTIONS = """AggregateFunction AllWindowFunction BroadcastProcessFunction CoFlatMapFunction
-    CoMapFunction CoProcessFunction FilterFunction FlatMapFunction KeySelector
-    KeyedBroadcastProcessFunction KeyedCoProcessFunction KeyedProcessFunction MapFunction Partitioner
-    ProcessAllWindowFunction ProcessFunction ProcessWindowFunction ReduceFunction RuntimeContext
-    SinkFunction SourceFunction WindowFunction"""
+_STREAM_FUNCTIONS = """AggregateFunction AllWindowFunction BroadcastProcessFunction
+    CoFlatMapFunction CoMapFunction CoProcessFunction FilterFunction FlatMapFunction KeySelector
+    KeyedBroadcastProcessFunction KeyedCoProcessFunction KeyedProcessFunction MapFunction
+    Partitioner ProcessAllWindowFunction ProcessFunction ProcessWindowFunction ReduceFunction
+    RuntimeContext SinkFunction SourceFunction WindowFunction"""
 # What `import *` must bring in besides the real names.
 _JOB_NAMES = {
     "pyflink.common": """Configuration ConfigOption ConfigOptions DeserializationSchema Duration
@@ -109,5 +109,5 @@ class _Importer:
 
 def become_pyflink(package: ModuleType) -> None:
     importer = _Importer()
-    sys.meta_path.insert(0, importer)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, importer)
     importer.exec_module(package)

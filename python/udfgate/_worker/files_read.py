@@ -29,7 +29,7 @@ class FilesRead:
             self._read.add(path)
 
     def finish(self) -> list[str]:
-        """Stop listening. A file that loading also wrote is left out, or it would reload forever."""
+        """Stop listening. Files that loading wrote are left out, or it would reload forever."""
         self._listening = False
         paths = self._read - self._written - set(sys.path)
         return sorted(p for p in paths if p.isprintable() and os.path.isfile(p))[:_MOST_FILES]

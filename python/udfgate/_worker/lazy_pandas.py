@@ -19,7 +19,7 @@ def hide_until_imported() -> None:
     if "pandas" in sys.modules:
         return
     watcher = _PandasWatcher()
-    sys.meta_path.insert(0, watcher)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, watcher)
     pa.array([], pa.int64())
     watcher.hiding = False
 

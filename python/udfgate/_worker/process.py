@@ -17,6 +17,7 @@ import select
 import socket
 import sys
 import threading
+import traceback
 from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, NoReturn
@@ -62,6 +63,8 @@ def serve(control_path: str, handshake_fd: int, page_fd: int, lane_fds: Sequence
             loaded = _load(protocol.LoadRequest.FromString(request), lanes, threads)
         except LoadError as error:
             loaded = protocol.LoadResponse(error=clip(str(error), 20_000))
+        except BaseException:
+            loaded = protocol.LoadResponse(error=clip(traceback.format_exc(), 20_000))
         response.set_result(loaded.SerializeToString())
         _run(lanes[0])
     for thread in threads:
@@ -142,7 +145,7 @@ def _open_on_thread(
     def run() -> None:
         try:
             lane.open(instances)
-        except LoadError as error:
+        except BaseException as error:
             opened.set_exception(error)
         else:
             opened.set_result(None)

@@ -64,14 +64,11 @@ def import_sources(
     """Give each module with the name that its functions answer to."""
     paths = [source for source in sources if os.path.isabs(source)]
     folders = [path if pinned.is_folder(path) else os.path.dirname(path) for path in paths]
-    packages = [_top_package(folder, pinned) for folder in folders]
-    above_packages = [os.path.dirname(package) for package in packages if package]
-    # The first two entries are udfgate and the PyFlink stand-in. The working directory is dropped.
-    sys.path[2:] = [
-        *dict.fromkeys([*folders, *import_paths, *above_packages]),
-        *filter(None, sys.path[2:]),
-    ]
-    for root in filter(None, [*folders, *packages, *import_paths]):
+    packages = [package for folder in folders if (package := _top_package(folder, pinned))]
+    above_packages = [os.path.dirname(package) for package in packages]
+    # The first two entries are udfgate and the PyFlink stand-in.
+    sys.path[2:2] = dict.fromkeys([*folders, *import_paths, *above_packages])
+    for root in [*folders, *packages, *import_paths]:
         pinned.add_root(root)
 
     modules = []
@@ -103,7 +100,7 @@ def _import_module(name: str, pinned: PinnedFiles) -> ModuleType:
                 f"{name} is not a file, a folder, or a module that {sys.executable} can import; "
                 "check the spelling, or add its folder with --path"
             )
-        for root in filter(None, spec.submodule_search_locations or [spec.origin]):
+        for root in spec.submodule_search_locations or [str(spec.origin)]:
             pinned.add_root(root)
         return importlib.import_module(name)
 
