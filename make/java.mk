@@ -1,7 +1,11 @@
 MVN := mvn --batch-mode --no-transfer-progress --file client/java/pom.xml
 FLINK_VERSIONS := 2.1.3 2.2.1 2.3.0
+PYFLINK := .cache/pyflink/.installed
+# Expanded in recipes, once PyFlink is installed.
+FLINK_DISTRIBUTION = $$(.cache/pyflink/bin/find_flink_home.py)
 
-.PHONY: jars test-java test-flink-versions lint-java format-java
+.PHONY: jars test-java test-flink-versions test-flink-cluster lint-java format-java \
+	example-fraud bench-flink bench-flink-jar
 
 test: test-java
 lint: lint-java
@@ -12,8 +16,32 @@ jars: ## Build the Flink jars in dist/
 test-java: build $(VENV) ## Test the Java client and the Flink connector
 	$(MVN) package
 
+# Nothing is compiled again, so these test the one binary that users get.
+test-flink-versions: build $(VENV) jars ## Test the connector on every supported Flink
+	for version in $(FLINK_VERSIONS); do \
+		$(MVN) package -Dflink.version=$$version -Dmaven.main.skip -Dtest='io/udfgate/flink/**/*Test' \
+			|| exit; \
+	done
+
+test-flink-cluster: build $(VENV) $(PYFLINK) ## Test the jars on a standalone Flink cluster
+	$(MVN) package -Dgroups=standalone -DexcludedGroups= -Dflink.home=$(FLINK_DISTRIBUTION)
+
 lint-java:
-	$(MVN) --quiet spotless:check
+	$(MVN) --quiet -Pextras spotless:check
 
 format-java: ## Format the Java code
-	$(MVN) --quiet spotless:apply
+	$(MVN) --quiet -Pextras spotless:apply
+
+example-fraud: build $(VENV) ## Run the fraud example with Kafka, Flink and a gateway
+	$(MVN) --quiet -Pextras,demo --projects :udfgate-fraud-example --also-make package -DskipTests
+
+bench-flink: build $(VENV) $(PYFLINK) bench-flink-jar ## Compare the DataStream connector with PyFlink
+	.cache/pyflink/bin/python bench/flink/run.py $(CASES)
+
+bench-flink-jar:
+	$(MVN) --quiet -Pextras --projects :udfgate-flink-bench --also-make package -DskipTests
+
+$(PYFLINK): bench/flink/requirements.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(@D)
+	$(UV) pip sync --quiet --python $(@D) $<
+	touch $@

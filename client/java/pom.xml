@@ -10,13 +10,14 @@
   <modules>
     <module>client</module>
     <module>flink</module>
+    <module>jar-tests</module>
   </modules>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
-    <!-- Every module lies two or three folders down and sets this to the repository's root. -->
+    <!-- The repository's root, as seen from a module in this folder. -->
     <udfgate.root>${project.basedir}/../../..</udfgate.root>
 
     <!-- The oldest supported Flink, so that one jar runs on all of them. -->
@@ -215,4 +216,15 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Left out of the usual build, which should not have to fetch Kafka. -->
+    <profile>
+      <id>extras</id>
+      <modules>
+        <module>../../bench/flink</module>
+        <module>../../examples/fraud</module>
+      </modules>
+    </profile>
+  </profiles>
 </project>

@@ -17,8 +17,8 @@ import org.slf4j.LoggerFactory;
  */
 final class Retries {
   private static final Logger LOG = LoggerFactory.getLogger(Retries.class);
-  private static final long FIRST_DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
-  private static final long MAX_DELAY_NANOS = TimeUnit.SECONDS.toNanos(2);
+  private static final long FIRST_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
+  private static final long LONGEST_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   private final Gateway gateway;
   private final String subject;
@@ -28,7 +28,7 @@ final class Retries {
   // The latest failure of the present outage; null if there is none.
   private Status outage;
   private long deadline;
-  private long delayNanos;
+  private int failures;
   private Future<?> timer;
   private volatile long count;
 
@@ -66,17 +66,16 @@ final class Retries {
     }
     if (outage == null) {
       deadline = System.nanoTime() + gateway.settings().retryTimeout().toNanos();
-      delayNanos = FIRST_DELAY_NANOS;
+      failures = 0;
       LOG.warn("Retrying {}", describe(status));
     }
     outage = status;
-    long delay = ThreadLocalRandom.current().nextLong(delayNanos / 2, delayNanos);
-    delayNanos = Math.min(2 * delayNanos, MAX_DELAY_NANOS);
+    long pause = pauseNanos(failures++);
     long left = deadline - System.nanoTime();
-    if (left <= delay) {
+    if (left <= pause) {
       after(left, this::expire);
     } else {
-      after(delay, this::retry);
+      after(pause, this::retry);
     }
   }
 
@@ -89,6 +88,12 @@ final class Retries {
   /** How many attempts followed a failure. Any thread may ask. */
   long count() {
     return count;
+  }
+
+  static long pauseNanos(int earlierFailures) {
+    long ceiling =
+        Math.min(FIRST_PAUSE_NANOS << Math.min(earlierFailures, 16), LONGEST_PAUSE_NANOS);
+    return ThreadLocalRandom.current().nextLong(ceiling / 2, ceiling);
   }
 
   private void retry() {

@@ -6,6 +6,7 @@ import io.udfgate.flink.core.Session;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import org.apache.flink.api.common.functions.OpenContext;
+import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.java.typeutils.ResultTypeQueryable;
 import org.apache.flink.configuration.Configuration;
@@ -20,6 +21,7 @@ final class AsyncUdf<I, R> extends RichAsyncFunction<I, Result<I, R>>
   private final Configuration settings;
   private final Udf<I, R> udf;
 
+  private transient RuntimeContext task;
   private transient Session session;
   private transient Caller<I, R> caller;
   private transient volatile boolean closed;
@@ -35,8 +37,15 @@ final class AsyncUdf<I, R> extends RichAsyncFunction<I, Result<I, R>>
   }
 
   @Override
+  public void setRuntimeContext(RuntimeContext context) {
+    super.setRuntimeContext(context);
+    // The context that Flink gives async functions hides the files that a private gateway needs.
+    task = context;
+  }
+
+  @Override
   public void open(OpenContext context) throws Exception {
-    session = new Session(settings, getRuntimeContext());
+    session = new Session(settings, task);
     Udf.Bound<I, R> bound = udf.bind(session);
     caller =
         Caller.open(

@@ -7,6 +7,7 @@ import io.udfgate.client.Result;
 import io.udfgate.client.Signature;
 import io.udfgate.flink.core.Session;
 import io.udfgate.flink.core.Settings;
+import io.udfgate.flink.launch.PrivateOptions;
 import java.io.Serializable;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -163,6 +164,14 @@ public final class Udf<I, R> implements Serializable {
     Configuration settings = Settings.extract(env.getConfiguration());
     settings.addAll(options);
     Settings.check(settings);
+    PrivateOptions.prepare(
+        settings,
+        List.of(function),
+        (path, name) -> {
+          if (env.getCachedFiles().stream().noneMatch(file -> file.f0.equals(name))) {
+            env.registerCachedFile(path, name);
+          }
+        });
     return settings;
   }
 }

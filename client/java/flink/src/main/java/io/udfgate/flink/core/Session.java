@@ -4,6 +4,7 @@ import io.udfgate.client.Batching;
 import io.udfgate.client.CallOptions;
 import io.udfgate.client.Gateway;
 import io.udfgate.flink.UdfOptions;
+import io.udfgate.flink.launch.GatewayLease;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -17,7 +18,7 @@ public final class Session implements AutoCloseable {
   private final Map<String, String> jobParameters;
   private final UdfMetrics metrics;
   private final RowErrors errors;
-  private final Gateway gateway;
+  private final GatewayLease lease;
 
   public Session(Configuration settings, RuntimeContext context) throws IOException {
     this.settings = settings;
@@ -26,11 +27,11 @@ public final class Session implements AutoCloseable {
     jobParameters.keySet().removeIf(key -> key.startsWith(Settings.PREFIX));
     this.metrics = new UdfMetrics(context.getMetricGroup());
     this.errors = new RowErrors(settings.get(UdfOptions.ON_ERROR), metrics);
-    this.gateway = Gateway.connect(Settings.gateway(settings));
+    this.lease = GatewayLease.forTask(settings, context);
   }
 
   public Gateway gateway() {
-    return gateway;
+    return lease.gateway();
   }
 
   public UdfMetrics metrics() {
@@ -57,6 +58,6 @@ public final class Session implements AutoCloseable {
   /** Abandons all rows in flight. */
   @Override
   public void close() {
-    gateway.close();
+    lease.close();
   }
 }

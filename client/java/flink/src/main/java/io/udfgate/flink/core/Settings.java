@@ -3,6 +3,7 @@ package io.udfgate.flink.core;
 import io.udfgate.client.Batching;
 import io.udfgate.client.GatewaySettings;
 import io.udfgate.flink.UdfOptions;
+import io.udfgate.flink.launch.PrivateOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,7 +38,9 @@ public final class Settings {
   public static void check(Configuration settings) {
     List<String> known = UdfOptions.ALL.stream().map(ConfigOption::key).toList();
     for (String key : settings.keySet()) {
-      if (key.startsWith(PREFIX) && !known.contains(key)) {
+      if (key.startsWith(PREFIX)
+          && !key.startsWith(PrivateOptions.PREFIX)
+          && !known.contains(key)) {
         throw new IllegalConfigurationException("%s is not an option; these are: %s", key, known);
       }
     }
@@ -48,7 +51,9 @@ public final class Settings {
         throw new IllegalConfigurationException("%s must be at least 1", count.key());
       }
     }
-    withoutToken(settings);
+    if (!PrivateOptions.isPrivate(settings)) {
+      withoutToken(settings);
+    }
   }
 
   /** Reads the token, so it belongs in the process that connects. */
@@ -64,10 +69,7 @@ public final class Settings {
 
   private static GatewaySettings withoutToken(ReadableConfig settings) {
     String address = settings.get(UdfOptions.ADDRESS);
-    if (address == null) {
-      throw new IllegalConfigurationException(
-          "set %s to the gateway's HOST:PORT", UdfOptions.ADDRESS.key());
-    }
+
     var tls =
         new GatewaySettings.Tls(
             settings.get(UdfOptions.TLS_CA),

@@ -1,0 +1,60 @@
+package io.udfgate.client;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class BatchPolicyTest {
+  private static int limit(BatchPolicy policy) {
+    return IntStream.iterate(1, rows -> rows + 1)
+        .filter(rows -> policy.isFull(rows, 0))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  private static int settle(BatchPolicy policy, Duration perRow) {
+    for (int i = 0; i < 30; i++) {
+      policy.delivered(limit(policy), perRow.toNanos() * limit(policy));
+    }
+    return limit(policy);
+  }
+
+  @Test
+  void f23_aRowOfASparseStreamWaitsForNothing() {
+    BatchPolicy policy = new BatchPolicy(Batching.ADAPTIVE, 0);
+    assertThat(policy.waitNanos(1)).isZero();
+    policy.sent(10_000);
+    assertThat(policy.waitNanos(1)).isPositive();
+    policy.sent(3);
+    assertThat(policy.waitNanos(1)).isZero();
+  }
+
+  @Test
+  void batchesFollowTheFunctionsSpeedSoThatDrainingStaysShort() {
+    BatchPolicy policy = new BatchPolicy(Batching.ADAPTIVE, 0);
+    assertThat(settle(policy, Duration.ofNanos(100))).isGreaterThan(10_000);
+    assertThat(settle(policy, Duration.ofMillis(1))).isBetween(250, 1000);
+    assertThat(settle(policy, Duration.ofSeconds(1))).isEqualTo(64);
+  }
+
+  @Test
+  void filledBatchesAreCutOnlyAtTheArrowBatchSize() {
+    BatchPolicy policy = new BatchPolicy(Batching.ADAPTIVE, 300);
+    assertThat(policy.waitNanos(301)).isEqualTo(Duration.ofSeconds(1).toNanos());
+    assertThat(policy.waitNanos(600)).isZero();
+    assertThat(settle(policy, Duration.ofNanos(100)) % 300).isZero();
+    assertThat(settle(policy, Duration.ofMillis(1)) % 300).isZero();
+  }
+
+  @Test
+  void bundleSettingsBoundSizeAndWait() {
+    var bundle = new Batching(500, Duration.ofMillis(20));
+    for (int arrowBatchSize : new int[] {0, 1000}) {
+      BatchPolicy policy = new BatchPolicy(bundle, arrowBatchSize);
+      assertThat(settle(policy, Duration.ofNanos(100))).isEqualTo(500);
+      assertThat(policy.waitNanos(1)).isEqualTo(bundle.time().toNanos());
+    }
+  }
+}

@@ -1,0 +1,123 @@
+package io.udfgate.client;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.udfgate.client.CallException.Code;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.time.Duration;
+import java.util.Base64;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ConnectionTest {
+  @TempDir Path folder;
+
+  private static String upper(GatewaySettings settings) throws InterruptedException {
+    try (Gateway gateway = Gateway.connect(settings)) {
+      return gateway.caller("upper", String.class, String.class).call("a").join().value();
+    }
+  }
+
+  @Test
+  void usersOfOneAddressShareAConnectionThatOutlivesTheFirst() throws Exception {
+    try (var network = new FaultyNetwork(TestGateway.shared());
+        Gateway staying = Gateway.connect(GatewaySettings.of(network.address()))) {
+      var caller = staying.caller("upper", String.class, String.class);
+      assertThat(upper(staying.settings())).isEqualTo("A");
+      assertThat(caller.call("b").join().value()).isEqualTo("B");
+      assertThat(network.connections()).isEqualTo(1);
+    }
+  }
+
+  @Test
+  void reachesAUnixSocket() throws Exception {
+    String address = "unix://" + folder.resolve("gateway.sock");
+    try (var gateway =
+        TestGateway.start(TestGateway.FUNCTIONS, address, "--only=upper", "--workers=1")) {
+      assertThat(upper(gateway.settings())).isEqualTo("A");
+    }
+  }
+
+  @Test
+  void usesMutualTlsAndAToken() throws Exception {
+    writeSelfSignedCertificate();
+    String cert = folder.resolve("cert.pem").toString();
+    String key = folder.resolve("key.pem").toString();
+    Path token = Files.writeString(folder.resolve("token"), "a-token-for-this-test\n");
+    try (var gateway =
+        TestGateway.start(
+            TestGateway.FUNCTIONS,
+            "127.0.0.1:0",
+            "--only=upper",
+            "--workers=1",
+            "--tls-cert=" + cert,
+            "--tls-key=" + key,
+            "--tls-client-ca=" + cert,
+            "--token-file=" + token)) {
+      GatewaySettings good =
+          gateway
+              .settings()
+              .withTls(new GatewaySettings.Tls(cert, cert, key))
+              .withToken("a-token-for-this-test");
+      assertThat(upper(good)).isEqualTo("A");
+      assertThat(good.toString()).doesNotContain(good.token());
+
+      assertThatThrownBy(() -> upper(good.withToken("wrong")))
+          .isInstanceOfSatisfying(
+              CallException.class, e -> assertThat(e.code()).isEqualTo(Code.UNAUTHENTICATED));
+      assertThatThrownBy(() -> upper(good.withTls(new GatewaySettings.Tls(null, cert, key))))
+          .hasMessageContaining("certification path")
+          .hasMessageNotContaining("tried for");
+      GatewaySettings anonymous =
+          good.withTls(new GatewaySettings.Tls(cert, null, null))
+              .withRetryTimeout(Duration.ofMillis(500));
+      assertThatThrownBy(() -> upper(anonymous)).hasMessageContaining(gateway.address());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "localhost", "http://localhost:8815", "localhost:8815,"})
+  void refusesAMalformedAddress(String address) {
+    assertThatThrownBy(() -> GatewaySettings.of(address)).hasMessageContaining("HOST:PORT");
+  }
+
+  private void writeSelfSignedCertificate() throws Exception {
+    Path store = folder.resolve("store.p12");
+    String password = "password";
+    Process keytool =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
+                "-genkeypair",
+                "-keyalg",
+                "EC",
+                "-dname",
+                "CN=udfgate",
+                "-ext",
+                "san=ip:127.0.0.1",
+                "-ext",
+                "bc:c",
+                "-alias",
+                "test",
+                "-keystore",
+                store.toString(),
+                "-storepass",
+                password)
+            .start();
+    assertThat(keytool.waitFor()).isZero();
+    KeyStore keys = KeyStore.getInstance(store.toFile(), password.toCharArray());
+    writePem("cert.pem", "CERTIFICATE", keys.getCertificate("test").getEncoded());
+    writePem("key.pem", "PRIVATE KEY", keys.getKey("test", password.toCharArray()).getEncoded());
+  }
+
+  private void writePem(String file, String label, byte[] der) throws Exception {
+    String body = Base64.getMimeEncoder().encodeToString(der);
+    Files.writeString(
+        folder.resolve(file),
+        "-----BEGIN %s-----\n%s\n-----END %s-----\n".formatted(label, body, label));
+  }
+}

@@ -1,0 +1,293 @@
+package io.udfgate.flink;
+
+import static io.udfgate.client.Eventually.until;
+import static io.udfgate.flink.TestCluster.collect;
+import static io.udfgate.flink.TestCluster.environment;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.udfgate.client.FaultyNetwork;
+import io.udfgate.client.Result;
+import io.udfgate.client.TestGateway;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.flink.api.common.serialization.SimpleStringEncoder;
+import org.apache.flink.connector.file.sink.FileSink;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.runtime.checkpoint.CheckpointStatsCounts;
+import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.streaming.api.datastream.AsyncDataStream;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.functions.sink.filesystem.rollingpolicies.OnCheckpointRollingPolicy;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Jobs whose gateway, network or cluster fails under them. */
+public class RecoveryTest {
+  private static final long ROWS = 300_000;
+  private static final Udf<Input, Long> SQUARE = Udf.of("square", Input.class, Long.class);
+
+  // Jobs crawl until the test has done its damage, so that none of it comes after their end.
+  private static volatile boolean crawling;
+  private static final AtomicLong ROWS_OUT = new AtomicLong();
+
+  @TempDir Path folder;
+
+  public record Input(long n, boolean slow) {}
+
+  @BeforeEach
+  void crawl() {
+    crawling = true;
+  }
+
+  @Test
+  void everyInputIsCommittedOnceThroughKillsAndARescale() throws Exception {
+    try (var gateway =
+            TestGateway.start(
+                TestGateway.FUNCTIONS, "127.0.0.1:0", "--only=square", "--workers=2");
+        MiniCluster cluster = TestCluster.start(2, 1)) {
+      Map<String, String> config = new HashMap<>(checkpointed(gateway.address()));
+      config.put("restart-strategy.type", "fixed-delay");
+      config.put("restart-strategy.fixed-delay.attempts", "10");
+      config.put("restart-strategy.fixed-delay.delay", "100ms");
+      JobClient job = writeSquares(environment(cluster, config).setParallelism(2));
+      awaitProgress(cluster, job);
+
+      gateway.workers().get(0).destroyForcibly();
+      awaitProgress(cluster, job);
+
+      gateway.kill();
+      gateway.restart(TestGateway.FUNCTIONS);
+      awaitProgress(cluster, job);
+      assertThat(checkpoints(cluster, job).getNumberOfRestoredCheckpoints()).isZero();
+
+      cluster.terminateTaskManager(0).get();
+      cluster.startTaskManager();
+      until(
+          "the job is restored",
+          () -> checkpoints(cluster, job).getNumberOfRestoredCheckpoints() > 0);
+      awaitProgress(cluster, job);
+
+      String savepoint =
+          job.stopWithSavepoint(
+                  false, folder.resolve("savepoints").toString(), SavepointFormatType.CANONICAL)
+              .get();
+      job.getJobExecutionResult().get();
+      assertThat(committed("results")).isNotEmpty().hasSizeLessThan((int) ROWS / 2);
+
+      crawling = false;
+      cluster.startTaskManager();
+      config.put("execution.state-recovery.path", savepoint);
+      writeSquares(environment(cluster, config).setParallelism(3)).getJobExecutionResult().get();
+    }
+    List<String> batched = committed("results");
+    assertThat(committed("dead-letters")).hasSize((int) ROWS / 100);
+    batched.addAll(committed("dead-letters"));
+    assertEachInputOnce(batched);
+    assertEachInputOnce(committed("async"));
+  }
+
+  @Test
+  void f36_moreResetsThanSlotsLoseNoRowAndStallNoCheckpoint() throws Exception {
+    try (var network = new FaultyNetwork(TestGateway.shared())) {
+      var env = environment(checkpointed(network.address()));
+      DataStream<Input> inputs = inputs(env, 20_000);
+      UdfOutput<Input, String> output = SQUARE.apply(inputs, RecoveryTest::line, String.class);
+      var batched =
+          collect(
+              output
+                  .results()
+                  .union(output.deadLetters().map(letter -> line(letter.input(), null))));
+      var async =
+          collect(
+              SQUARE
+                  .with(UdfOptions.ASYNC_CAPACITY, 8)
+                  .orderedWait(inputs)
+                  .map(RecoveryTest::resultLine));
+      JobClient job = env.executeAsync();
+      for (int reset = 0; reset < 20; reset++) {
+        int before = async.size();
+        until("more rows come through", () -> async.size() > before + 8);
+        network.reset();
+      }
+      awaitProgress(TestCluster.shared(), job);
+      assertThat(network.connections()).isGreaterThan(10);
+      assertThat(checkpoints(TestCluster.shared(), job).getNumberOfCompletedCheckpoints())
+          .isPositive();
+      job.cancel().get();
+      assertThat(List.copyOf(async)).isEqualTo(expectedLines(async.size()));
+    }
+  }
+
+  @Test
+  void f36_aRowThatTimesOutInTheAsyncOperatorFailsTheJob() throws Exception {
+    var env = environment(Map.of());
+    Path gate = folder.resolve("gate");
+    var function = Udf.of("gated", String.class, String.class).asyncFunction(env);
+    collect(
+        AsyncDataStream.unorderedWait(
+            env.fromData(gate.toString()), function, 200, TimeUnit.MILLISECONDS));
+    try {
+      assertThatThrownBy(env::execute)
+          .hasStackTraceContaining(TestGateway.shared().address() + " did not answer a row");
+    } finally {
+      Files.createFile(gate);
+    }
+  }
+
+  @Test
+  void f35_aChangedResultTypeFailsTheJobAndAGatewayThatStaysDownIsNamed() throws Exception {
+    try (var gateway = TestGateway.serving("upper")) {
+      List<JobClient> patient = startUpperJobs(gateway, "1min");
+      gateway.kill();
+      gateway.restart(TestGateway.CHANGED_FUNCTIONS);
+      for (JobClient job : patient) {
+        assertThatThrownBy(job.getJobExecutionResult()::get)
+            .hasStackTraceContaining(
+                "returned STRING when this caller started, and now returns INT");
+      }
+
+      gateway.kill();
+      gateway.restart(TestGateway.FUNCTIONS);
+      List<JobClient> impatient = startUpperJobs(gateway, "2s");
+      gateway.kill();
+      for (JobClient job : impatient) {
+        assertThatThrownBy(job.getJobExecutionResult()::get)
+            .hasStackTraceContaining("the gateway at " + gateway.address() + " is unavailable");
+      }
+    }
+  }
+
+  /** A batched job and an async one, both under way. Neither may turn an outage into NULL. */
+  private static List<JobClient> startUpperJobs(TestGateway gateway, String retryTimeout)
+      throws Exception {
+    List<JobClient> jobs = new ArrayList<>();
+    var upper = Udf.of("upper", String.class, String.class);
+    for (boolean async : new boolean[] {false, true}) {
+      var env =
+          environment(
+              Map.of(
+                  "udfgate.address",
+                  gateway.address(),
+                  "udfgate.retry-timeout",
+                  retryTimeout,
+                  "udfgate.on-error",
+                  "null"));
+      DataStream<String> texts = inputs(env, ROWS).map(input -> "a");
+      var lengths =
+          collect(
+              async
+                  ? upper.orderedWait(texts).map(result -> result.value().length())
+                  : upper.apply(texts, (text, result) -> result.length(), Integer.class).results());
+      jobs.add(env.executeAsync());
+      until("rows come through", () -> !lengths.isEmpty());
+    }
+    return jobs;
+  }
+
+  private Map<String, String> checkpointed(String address) {
+    return Map.of(
+        "udfgate.address",
+        address,
+        "execution.checkpointing.interval",
+        "200ms",
+        "execution.checkpointing.dir",
+        folder.resolve("checkpoints").toUri().toString());
+  }
+
+  private static DataStream<Input> inputs(StreamExecutionEnvironment env, long rows) {
+    return env.fromSequence(0, rows - 1)
+        .uid("numbers")
+        .map(
+            n -> {
+              if (crawling) {
+                Thread.sleep(2);
+              }
+              return new Input(n, crawling);
+            })
+        .uid("inputs");
+  }
+
+  private JobClient writeSquares(StreamExecutionEnvironment env) throws Exception {
+    DataStream<Input> inputs = inputs(env, ROWS);
+    UdfOutput<Input, String> output = SQUARE.apply(inputs, RecoveryTest::line, String.class);
+    write(output.results().uid("batched"), "results");
+    write(output.deadLetters().map(letter -> line(letter.input(), null)), "dead-letters");
+    write(SQUARE.unorderedWait(inputs).uid("async").map(RecoveryTest::resultLine), "async");
+    return env.executeAsync();
+  }
+
+  private void write(DataStream<String> lines, String name) {
+    var path = new org.apache.flink.core.fs.Path(folder.resolve(name).toUri());
+    lines
+        .sinkTo(
+            FileSink.forRowFormat(path, new SimpleStringEncoder<String>())
+                .withRollingPolicy(OnCheckpointRollingPolicy.build())
+                .build())
+        .uid(name + "-sink");
+  }
+
+  private List<String> committed(String name) throws IOException {
+    List<String> lines = new ArrayList<>();
+    try (Stream<Path> files = Files.walk(folder.resolve(name))) {
+      for (Path file :
+          files.filter(path -> path.getFileName().toString().startsWith("part-")).toList()) {
+        lines.addAll(Files.readAllLines(file));
+      }
+    }
+    return lines;
+  }
+
+  private static String line(Input input, Long square) {
+    ROWS_OUT.incrementAndGet();
+    return input.n() + " " + (square == null ? "failed" : square);
+  }
+
+  private static String resultLine(Result<Input, Long> result) {
+    return line(result.input(), result instanceof Result.Value ? result.value() : null);
+  }
+
+  private static List<String> expectedLines(long rows) {
+    return LongStream.range(0, rows)
+        .mapToObj(n -> n + " " + (n % 100 == 7 ? "failed" : n * n))
+        .toList();
+  }
+
+  private static void assertEachInputOnce(List<String> lines) {
+    assertThat(lines.size()).isEqualTo(ROWS);
+    var missing = new java.util.HashSet<>(expectedLines(ROWS));
+    lines.forEach(missing::remove);
+    assertThat(missing).isEmpty();
+  }
+
+  /** Waits for more rows, and then for a checkpoint that commits some. */
+  private static void awaitProgress(MiniCluster cluster, JobClient job) throws Exception {
+    long rows = ROWS_OUT.get();
+    until("more rows come through", () -> ROWS_OUT.get() > rows + 500);
+    long completed = checkpoints(cluster, job).getNumberOfCompletedCheckpoints();
+    until(
+        "a checkpoint completes",
+        () -> checkpoints(cluster, job).getNumberOfCompletedCheckpoints() > completed);
+  }
+
+  private static CheckpointStatsCounts checkpoints(MiniCluster cluster, JobClient job)
+      throws Exception {
+    return cluster
+        .getArchivedExecutionGraph(job.getJobID())
+        .get()
+        .getCheckpointStatsSnapshot()
+        .getCounts();
+  }
+}

@@ -1,0 +1,244 @@
+package io.udfgate.flink;
+
+import static io.udfgate.client.Eventually.until;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.udfgate.client.ErrorKind;
+import io.udfgate.client.TestGateway;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.apache.flink.api.common.serialization.SerializerConfigImpl;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.api.watermark.Watermark;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class UdfOperatorTest {
+  private static final Udf<Long, Long> DIVIDE = Udf.of("divide", Long.class, Long.class);
+  private static final Udf<Long, Long> BATCH_LENGTH =
+      Udf.of("batch_length", Long.class, Long.class);
+
+  private static <I, R> UdfOperator<I, R, R> operator(Udf<I, R> udf, String... options) {
+    return new UdfOperator<>(Harness.settings(options), udf, null);
+  }
+
+  @Test
+  void keepsOrderTimestampsWatermarksAndIdleness() throws Exception {
+    Random random = new Random(1);
+    List<Object> expected = new ArrayList<>();
+    try (var harness = new Harness<>(operator(Udf.of("plus_one", Long.class, Long.class)))) {
+      harness.open();
+      for (long n = 0; n < 20_000; n++) {
+        boolean stamped = random.nextInt(10) > 0;
+        harness.processElement(stamped ? new StreamRecord<>(n, -n) : new StreamRecord<>(n));
+        expected.add(stamped ? new StreamRecord<>(n + 1, -n) : new StreamRecord<>(n + 1));
+        if (random.nextInt(50) == 0) {
+          harness.processWatermark(n);
+          expected.add(new Watermark(n));
+        }
+        if (random.nextInt(500) == 0) {
+          harness.processWatermarkStatus(WatermarkStatus.IDLE);
+          harness.processWatermarkStatus(WatermarkStatus.ACTIVE);
+          expected.addAll(List.of(WatermarkStatus.IDLE, WatermarkStatus.ACTIVE));
+        }
+      }
+      harness.endInput();
+      assertThat(List.copyOf(harness.getOutput())).isEqualTo(expected);
+    }
+  }
+
+  @Test
+  void takesRowsWithoutWaitingAndDrainsBeforeABarrier(@TempDir Path folder) throws Exception {
+    Path gate = folder.resolve("gate");
+    try (var harness = new Harness<>(operator(Udf.of("gated", String.class, String.class)))) {
+      harness.open();
+      harness.processElement(gate.toString(), 1);
+      harness.processElement("", 2);
+      harness.processWatermark(2);
+      until("the function has the row", () -> Files.exists(folder.resolve("gate.entered")));
+      harness.runMail();
+      assertThat(harness.getOutput()).isEmpty();
+      assertThat(harness.gauge("rowsInFlight")).isEqualTo(2);
+
+      Files.createFile(gate);
+      harness.prepareSnapshotPreBarrier(1);
+      assertThat(harness.getOutput())
+          .containsExactly(
+              new StreamRecord<>("through", 1), new StreamRecord<>("through", 2), new Watermark(2));
+      assertThat(harness.gauge("rowsInFlight")).isZero();
+      assertThat(harness.snapshot(1, 1).hasState()).isFalse();
+    }
+  }
+
+  @Test
+  void aFailedRowBecomesADeadLetterAndIsCounted() throws Exception {
+    var operator = operator(DIVIDE);
+    try (var harness = new Harness<>(operator)) {
+      var tag = operator.deadLetterTag();
+      harness
+          .getStreamConfig()
+          .setTypeSerializerSideOut(
+              tag, tag.getTypeInfo().createSerializer(new SerializerConfigImpl()));
+      harness.getStreamConfig().serializeAllConfigs();
+      harness.open();
+      for (long n : new long[] {5, 0, 20}) {
+        harness.processElement(n, 100 + n);
+      }
+      harness.endInput();
+      assertThat(harness.extractOutputValues()).containsExactly(20L, 5L);
+      StreamRecord<DeadLetter<Long>> letter = harness.getSideOutput(tag).element();
+      assertThat(letter.getTimestamp()).isEqualTo(100);
+      assertThat(letter.getValue().input()).isZero();
+      assertThat(letter.getValue().kind()).isEqualTo(ErrorKind.EXCEPTION);
+      assertThat(letter.getValue().function()).isEqualTo("java_functions.divide");
+      assertThat(letter.getValue().message()).startsWith("ZeroDivisionError");
+      assertThat(harness.counter("rows")).isEqualTo(3);
+      assertThat(harness.counter("errors")).isEqualTo(1);
+      assertThat(harness.histogram("batchSize").getCount()).isBetween(1L, 3L);
+      assertThat(harness.histogram("latencyMicros").getStatistics().getMin()).isPositive();
+      assertThat(harness.gauge("retries")).isZero();
+    }
+  }
+
+  @Test
+  void thePolicyMaySkipAFailedRowOrGiveNull() throws Exception {
+    for (var policy :
+        Map.of("skip", List.of("5:20"), "null", List.of("0:null", "5:20")).entrySet()) {
+      Configuration settings = Harness.settings("udfgate.on-error", policy.getKey());
+      try (var harness =
+          new Harness<>(new UdfOperator<>(settings, DIVIDE, (n, result) -> n + ":" + result))) {
+        harness.open();
+        harness.processElement(0L, 0);
+        harness.processElement(5L, 0);
+        harness.endInput();
+        assertThat(harness.extractOutputValues()).isEqualTo(policy.getValue());
+        assertThat(harness.counter("errors")).isEqualTo(1);
+      }
+    }
+  }
+
+  @Test
+  void aBareNullResultIsNotDroppedInSilence() throws Exception {
+    try (var harness = new Harness<>(operator(Udf.of("upper", String.class, String.class)))) {
+      harness.open();
+      harness.processElement(null, 0);
+      assertThatThrownBy(harness::endInput).hasStackTraceContaining("the result is NULL");
+    }
+  }
+
+  @Test
+  void aPandasFunctionGetsFullBatchesAndTheRestAfterTheBundleTime() throws Exception {
+    var operator =
+        operator(
+            BATCH_LENGTH,
+            "python.fn-execution.arrow.batch.size",
+            "32",
+            "python.fn-execution.bundle.time",
+            "1500");
+    try (var harness = new Harness<>(operator)) {
+      harness.open();
+      for (long n = 0; n < 32 * 20 + 5; n++) {
+        harness.processElement(n, 0);
+      }
+      until("the last rows leave by themselves", () -> harness.runMail() == 32 * 20 + 5);
+      assertThat(harness.extractOutputValues().subList(0, 32 * 20)).containsOnly(32L);
+      assertThat(harness.extractOutputValues()).endsWith(5L, 5L, 5L, 5L, 5L);
+    }
+  }
+
+  @Test
+  void theBundleSizeBoundsABatch() throws Exception {
+    try (var harness =
+        new Harness<>(operator(BATCH_LENGTH, "python.fn-execution.bundle.size", "10"))) {
+      harness.open();
+      for (long n = 0; n < 200; n++) {
+        harness.processElement(n, 0);
+      }
+      harness.endInput();
+      assertThat(harness.extractOutputValues())
+          .hasSize(200)
+          .allMatch(length -> length <= 10)
+          .contains(10L);
+    }
+  }
+
+  @Test
+  void rowsThatAreMuchLargerThanTheirArgumentsAreHeldWithinBounds() throws Exception {
+    var udf =
+        Udf.of(
+            "plus_one",
+            Types.ROW_NAMED(new String[] {"x", "payload"}, Types.LONG, Types.STRING),
+            Types.LONG);
+    try (var harness = new Harness<>(operator(udf))) {
+      harness.open();
+      for (long n = 0; n < 100; n++) {
+        harness.processElement(Row.of(n, "x".repeat(1 << 20)), 0);
+        assertThat(harness.gauge("rowsInFlight")).isLessThan(17);
+      }
+    }
+  }
+
+  @Test
+  void aTableFunctionsRowsKeepTheInputsTimestampAndKind() throws Exception {
+    var udf =
+        Udf.of(
+            "words",
+            Types.ROW_NAMED(new String[] {"text"}, Types.STRING),
+            Types.ROW(Types.STRING, Types.INT));
+    try (var harness = new Harness<>(operator(udf))) {
+      harness.open();
+      Row named = Row.withNames(RowKind.DELETE);
+      named.setField("text", "a b");
+      harness.processElement(named, 7);
+      harness.processElement(Row.of(""), 8);
+      harness.processElement(Row.of("c"), 9);
+      harness.endInput();
+      assertThat(harness.getOutput())
+          .containsExactly(
+              new StreamRecord<>(Row.ofKind(RowKind.DELETE, "a", 0), 7),
+              new StreamRecord<>(Row.ofKind(RowKind.DELETE, "b", 1), 7),
+              new StreamRecord<>(Row.of("c", 0), 9));
+    }
+  }
+
+  @Test
+  void aMismatchFailsAtOpenNamingBothSides() throws Exception {
+    try (var harness = new Harness<>(operator(Udf.of("upper", String.class, Long.class)))) {
+      assertThatThrownBy(harness::open).hasMessageContainingAll("upper(text) -> STRING", "Long");
+    }
+    try (var harness = new Harness<>(operator(Udf.of("describe", Row.class, String.class)))) {
+      assertThatThrownBy(harness::open).hasMessageContainingAll("Kryo", "TypeInformation");
+    }
+  }
+
+  @Test
+  void f31_anInsertAndItsRetractionGetTheSameValueAcrossAKill(@TempDir Path folder)
+      throws Exception {
+    Path gate = folder.resolve("gate");
+    var udf = Udf.of("gated", Types.ROW(Types.STRING), Types.ROW(Types.STRING));
+    try (var gateway = TestGateway.serving("gated");
+        var harness = new Harness<>(operator(udf, "udfgate.address", gateway.address()))) {
+      harness.open();
+      harness.processElement(Row.of(gate.toString()), 0);
+      until("the function has the row", () -> Files.exists(folder.resolve("gate.entered")));
+      gateway.kill();
+      Files.createFile(gate);
+      harness.processElement(Row.ofKind(RowKind.DELETE, gate.toString()), 0);
+      gateway.restart(TestGateway.FUNCTIONS);
+      harness.endInput();
+      assertThat(harness.extractOutputValues())
+          .containsExactly(Row.of("through"), Row.ofKind(RowKind.DELETE, "through"));
+      assertThat(harness.gauge("retries")).isPositive();
+    }
+  }
+}

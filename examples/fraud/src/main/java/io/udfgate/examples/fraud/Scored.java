@@ -1,0 +1,3 @@
+package io.udfgate.examples.fraud;
+
+public record Scored(Transaction transaction, double score) {}

@@ -1,0 +1,172 @@
+package io.udfgate.examples.fraud;
+
+import static io.udfgate.examples.fraud.FraudJob.ALERTS;
+import static io.udfgate.examples.fraud.FraudJob.DEAD_LETTERS;
+import static io.udfgate.examples.fraud.FraudJob.TRANSACTIONS;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.util.FileUtils;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
+
+/** Runs the whole example and checks its output. Usage: Demo UDFGATE_BINARY PYTHON */
+public final class Demo {
+  private static final int ORDINARY_TRANSACTIONS = 50_000;
+  private static final int STOLEN_CARDS = 5;
+  private static final int MILLIS_BETWEEN_TRANSACTIONS = 10;
+  private static final Duration PATIENCE = Duration.ofMinutes(3);
+
+  private Demo() {}
+
+  public static void main(String[] args) throws Exception {
+    Path folder = Files.createTempDirectory("udfgate-fraud");
+    int status = 1;
+    try (Broker broker = new Broker(folder, TRANSACTIONS, ALERTS, DEAD_LETTERS)) {
+      Process gateway = startGateway(args[0], args[1], folder.resolve("model.joblib"));
+      String address = gateway.inputReader().readLine().replace("udfgate listening on ", "");
+      System.out.printf("Kafka is at %s, and the gateway at %s.%n", broker.address, address);
+
+      JobClient job = startJob(broker.address, address);
+      List<String> planted = produce(broker.address);
+      List<String> found = consume(broker.address, planted.size(), job);
+      job.cancel().get();
+      gateway.destroy();
+
+      if (!found.stream().sorted().toList().equals(planted.stream().sorted().toList())) {
+        throw new IllegalStateException("planted " + planted + ", but the job found " + found);
+      }
+      System.out.println("Every stolen card and every broken record was reported, once.");
+      status = 0;
+    } catch (Exception e) {
+      e.printStackTrace();
+    } finally {
+      FileUtils.deleteDirectory(folder.toFile());
+    }
+    // After a failure, the cluster's threads would keep the JVM alive.
+    System.exit(status);
+  }
+
+  private static Process startGateway(String udfgate, String python, Path model) throws Exception {
+    if (new ProcessBuilder(python, "train.py", model.toString()).inheritIO().start().waitFor()
+        != 0) {
+      throw new IllegalStateException("the model could not be trained");
+    }
+    return new ProcessBuilder(
+            udfgate,
+            "serve",
+            "fraud.py",
+            "--param=model=" + model,
+            "--python=" + python,
+            "--listen=127.0.0.1:0",
+            "--exit-on-stdin-close")
+        .redirectError(new File("target/gateway.log"))
+        .start();
+  }
+
+  private static JobClient startJob(String brokers, String gateway) throws Exception {
+    var config =
+        Configuration.fromMap(
+            Map.of(
+                "udfgate.address", gateway,
+                "parallelism.default", "2",
+                "rest.bind-address", "127.0.0.1",
+                "jobmanager.bind-host", "127.0.0.1",
+                // These two refuse a job that uses Kryo or has an operator without a uid.
+                "pipeline.generic-types", "false",
+                "pipeline.auto-generate-uids", "false"));
+    var env = StreamExecutionEnvironment.getExecutionEnvironment(config);
+    FraudJob.define(env, brokers);
+    return env.executeAsync("fraud");
+  }
+
+  /** Returns the stolen cards, and the ids or texts of the broken records. */
+  private static List<String> produce(String brokers) throws Exception {
+    List<String> planted = new ArrayList<>();
+    Random random = new Random(0);
+    long start =
+        System.currentTimeMillis() - (long) ORDINARY_TRANSACTIONS * MILLIS_BETWEEN_TRANSACTIONS;
+    int spacing = ORDINARY_TRANSACTIONS / (STOLEN_CARDS + 1);
+    try (var producer =
+        new KafkaProducer<>(
+            Map.of("bootstrap.servers", brokers), new StringSerializer(), new StringSerializer())) {
+      for (int n = 1; n < ORDINARY_TRANSACTIONS; n++) {
+        long time = start + (long) n * MILLIS_BETWEEN_TRANSACTIONS;
+        String card = "card-" + random.nextInt(5000);
+        send(
+            producer,
+            new Transaction(
+                "t" + n, card, time, 1.0 + random.nextInt(120), 1.0 * random.nextInt(30)));
+        if (n % spacing == 0 && n / spacing <= STOLEN_CARDS) {
+          for (int i = 0; i < 3; i++) {
+            send(
+                producer,
+                new Transaction("t" + n + "-" + i, "stolen-" + n, time - 1000 * i, 900.0, 1500.0));
+          }
+          send(producer, new Transaction("no-amount-" + n, card, time, null, 2.0));
+          producer.send(new ProducerRecord<>(TRANSACTIONS, null, time, card, "not JSON " + n));
+          planted.addAll(List.of("stolen-" + n, "no-amount-" + n, "not JSON " + n));
+        }
+      }
+    }
+    return planted;
+  }
+
+  private static void send(KafkaProducer<String, String> producer, Transaction row)
+      throws Exception {
+    producer.send(
+        new ProducerRecord<>(TRANSACTIONS, null, row.time(), row.card(), Json.write(row)));
+  }
+
+  /** Prints the committed output, and returns what it names. */
+  private static List<String> consume(String brokers, int expected, JobClient job)
+      throws Exception {
+    Map<String, Object> config =
+        Map.of(
+            "bootstrap.servers",
+            brokers,
+            "isolation.level",
+            "read_committed",
+            "auto.offset.reset",
+            "earliest",
+            "group.id",
+            "demo");
+    List<String> found = new ArrayList<>();
+    Instant deadline = Instant.now().plus(PATIENCE);
+    try (var consumer =
+        new KafkaConsumer<>(config, new StringDeserializer(), new StringDeserializer())) {
+      consumer.subscribe(List.of(ALERTS, DEAD_LETTERS));
+      while (Instant.now().isBefore(deadline) && !job.getJobExecutionResult().isDone()) {
+        for (var record : consumer.poll(Duration.ofSeconds(1))) {
+          JsonNode json = Json.MAPPER.readTree(record.value());
+          JsonNode input = json.path("input");
+          String subject = json.path("card").asText(input.path("id").asText(input.asText()));
+          String detail = json.path("message").asText(json.path("transactions").toString());
+          System.out.printf(
+              "%-13s %-16s %.90s%n",
+              record.topic(), subject, detail.lines().findFirst().orElse(""));
+          found.add(subject);
+          if (found.size() == expected) {
+            // Two more checkpoints, in which anything surplus would show.
+            deadline = Instant.now().plusSeconds(5);
+          }
+        }
+      }
+    }
+    return found;
+  }
+}
