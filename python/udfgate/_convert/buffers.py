@@ -13,6 +13,12 @@ Numbers = NDArray[Any]
 Nulls = Optional[NDArray[np.bool_]]
 
 
+def number_dtype(of: pa.DataType) -> np.dtype[Any]:
+    """Give a number type's dtype. pyarrow's own method for this imports pandas."""
+    kind = "f" if pa.types.is_floating(of) else "i" if pa.types.is_signed_integer(of) else "u"
+    return np.dtype(f"{kind}{of.bit_width // 8}")
+
+
 def numbers(array: pa.Array, dtype: DTypeLike) -> Numbers:
     """View a fixed-width array's values. Those under a NULL are arbitrary."""
     if not len(array):

@@ -59,9 +59,6 @@ def _container_caster(given: pa.DataType, wanted: pa.DataType, inner: list[DataT
     if pa.types.is_map(given) and pa.types.is_map(wanted):
         casts = [caster(given.key_type, inner[0]), caster(given.item_type, inner[1])]
         return partial(_cast_maps, casts)
-    if pa.types.is_fixed_size_list(given) and pa.types.is_list(wanted):
-        cast = _container_caster(pa.list_(given.value_type), wanted, inner)
-        return lambda array: cast(array.cast(pa.list_(given.value_type)))
     if pa.types.is_list(given) and pa.types.is_list(wanted):
         return partial(_cast_lists, caster(given.value_type, inner[0]))
     if pa.types.is_struct(given) and pa.types.is_struct(wanted) and len(given) == len(wanted):

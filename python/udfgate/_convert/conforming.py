@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import inner_types
-from udfgate._convert.buffers import numbers
+from udfgate._convert.buffers import number_dtype, numbers
 from udfgate._convert.leaves import CONVERSION_ERRORS, Clock, narrow_floats
 from udfgate._convert.misfit import Misfits
 from udfgate._convert.reading import reader
@@ -70,7 +70,7 @@ def cast_to_integers(array: pa.Array, wanted: pa.DataType) -> pa.Array:
     cast = array.cast(wanted)
     # Some processors turn a float just past the range into its last value, which Arrow accepts.
     if pa.types.is_floating(array.type):
-        dtype = wanted.to_pandas_dtype()
+        dtype = number_dtype(wanted)
         if (numbers(cast, dtype) == np.iinfo(dtype).max).any():
             raise OverflowError
     return cast

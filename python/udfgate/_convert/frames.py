@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from udfgate._convert.buffers import Numbers, assemble, bits, nulls_of, numbers, spans, ticks
+from udfgate._convert.buffers import (
+    Numbers,
+    assemble,
+    bits,
+    nulls_of,
+    number_dtype,
+    numbers,
+    spans,
+    ticks,
+)
 from udfgate._convert.conforming import conform
 from udfgate._convert.misfit import Misfit, Misfits, check_length, misfit
 from udfgate._convert.reading import read_lists, reader
@@ -60,7 +69,7 @@ def _to_series(array: pa.Array, name: str, zone: tzinfo, exact: bool, index: Any
         values = pd.DatetimeIndex(_datetimes(array)).tz_localize("UTC").tz_convert(zone).array
     elif exact and pa.types.is_integer(of) and (nulls := nulls_of(array)) is not None:
         wide = np.uint64 if of == pa.uint64() else np.int64
-        values = pd.arrays.IntegerArray(numbers(array, of.to_pandas_dtype()).astype(wide), nulls)
+        values = pd.arrays.IntegerArray(numbers(array, number_dtype(of)).astype(wide), nulls)
     else:
         values = _to_numpy(array, zone, exact)
     # Naming the dtype stops pandas from inferring another for strings or datetimes.
@@ -72,7 +81,7 @@ def _to_numpy(array: pa.Array, zone: tzinfo, exact: bool) -> Numbers:
     """Make a writable array that shares no memory with the request."""
     of, has_nulls = array.type, array.null_count > 0
     if pa.types.is_floating(of) or (pa.types.is_integer(of) and not (has_nulls and exact)):
-        values = numbers(array, of.to_pandas_dtype())
+        values = numbers(array, number_dtype(of))
         if not has_nulls:
             return values.copy()
         values = values.astype(values.dtype if pa.types.is_floating(of) else np.float64)

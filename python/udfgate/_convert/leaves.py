@@ -27,8 +27,13 @@ _NONE = type(None)
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
-_NUMBERS = (number_classes.Real, Decimal, np.bool_)
 CONVERSION_ERRORS = (pa.ArrowException, ArithmeticError, TypeError, ValueError)
+
+
+def _is_number(value: Any) -> bool:
+    # NumPy counts a duration as an integer.
+    is_real = isinstance(value, (number_classes.Real, Decimal, np.bool_))
+    return is_real and not isinstance(value, np.timedelta64)
 
 
 def is_missing(value: Any, from_pandas: bool) -> bool:
@@ -101,9 +106,7 @@ class Boolean(Leaf):
     plain = frozenset((_NONE, bool, np.bool_))
 
     def coerce(self, value: Any) -> bool:
-        if isinstance(value, number_classes.Integral) or (
-            isinstance(value, _NUMBERS) and value in (0, 1)
-        ):
+        if _is_number(value) and (isinstance(value, number_classes.Integral) or value in (0, 1)):
             return bool(value)
         raise self.misfit(value, "return True or False, with bool(...) or a comparison")
 
@@ -114,11 +117,11 @@ class Integer(Leaf):
     def coerce(self, value: Any) -> int:
         whole = value
         if type(value) is not int:
-            if not isinstance(value, _NUMBERS):
+            if not _is_number(value):
                 raise self.misfit(value, "convert it with int(...)")
             if not math.isfinite(value):
                 raise self.misfit(value, "return None in its place, or declare DOUBLE")
-            whole = int(value)  # type: ignore[arg-type]
+            whole = int(value)
             if whole != value:
                 raise self.misfit(value, "use int(...) or round(...), or declare DOUBLE")
         bound = 1 << (self.data_type.bits - 1)
@@ -133,7 +136,7 @@ class Double(Leaf):
     overflow = math.inf
 
     def coerce(self, value: Any) -> float:
-        if not isinstance(value, _NUMBERS):
+        if not _is_number(value):
             raise self.misfit(value, "convert it with float(...)")
         number = float(value)
         if abs(number) >= self.overflow and abs(value) != math.inf:
@@ -200,7 +203,7 @@ class FixedPoint(Leaf):
         return super().build([None if value is None else quantize(value, step) for value in values])
 
     def coerce(self, value: Any) -> Decimal:
-        if not isinstance(value, (Decimal, number_classes.Integral)):
+        if not (_is_number(value) and isinstance(value, (Decimal, number_classes.Integral))):
             raise self.misfit(value, "convert it with Decimal(str(...))")
         number = value if isinstance(value, Decimal) else Decimal(int(value))
         if not number.is_finite():

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import UNIT_DIGITS
-from udfgate._convert.buffers import Numbers, bits, numbers, put_nulls, spans, ticks
+from udfgate._convert.buffers import Numbers, bits, number_dtype, numbers, put_nulls, spans, ticks
 from udfgate._convert.misfit import Misfit
 from udfgate.row import named_rows
 
@@ -33,7 +33,7 @@ def reader(of: pa.DataType, zone: tzinfo, for_pandas: bool = False) -> Reader:
     """
     inner = partial(reader, zone=zone, for_pandas=for_pandas)
     if pa.types.is_integer(of) or pa.types.is_floating(of):
-        return partial(_read_numbers, np.dtype(of.to_pandas_dtype()))
+        return partial(_read_numbers, number_dtype(of))
     if pa.types.is_boolean(of):
         return _read_booleans
     if pa.types.is_string(of) or pa.types.is_binary(of):
@@ -50,9 +50,6 @@ def reader(of: pa.DataType, zone: tzinfo, for_pandas: bool = False) -> Reader:
         return partial(_read_maps, inner(of.key_type), inner(of.item_type), for_pandas)
     if pa.types.is_list(of):
         return partial(read_lists, inner(of.value_type))
-    if pa.types.is_fixed_size_list(of):
-        read = inner(pa.list_(of.value_type))
-        return lambda array: read(array.cast(pa.list_(of.value_type)))
     if pa.types.is_struct(of):
         names = tuple(field.name for field in of)
         return partial(_read_rows, names, [inner(field.type) for field in of], for_pandas)

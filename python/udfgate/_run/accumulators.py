@@ -36,10 +36,7 @@ _VERSION = b"\x01"
 _AS_THEMSELVES = frozenset((type(None), bool, float, str))
 _MOST_PLAIN_INT = 2**64
 _ARRAY_KINDS = "biufcMmSU"
-_FACTORIES = {
-    factory.__name__: factory
-    for factory in (int, float, str, bool, list, set, dict, tuple, Decimal, collections.Counter)
-}
+_FACTORIES = (int, float, str, bool, list, set, dict, tuple, Decimal, collections.Counter)
 _to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _zone_names = functools.cache(zoneinfo.available_timezones)
 
@@ -117,12 +114,6 @@ _FORMS: dict[type, _Form] = {
         "ordered", _pairs, lambda p: collections.OrderedDict(_mapping(p)), True
     ),
     collections.Counter: _Form("counter", _pairs, lambda p: collections.Counter(_mapping(p)), True),
-    collections.defaultdict: _Form(
-        "defaultdict",
-        lambda v: [v.default_factory, *_pairs(v)],
-        lambda p: collections.defaultdict(p[0], _mapping(p[1:])),
-        True,
-    ),
     collections.deque: _Form(
         "deque", lambda v: [v.maxlen, *v], lambda p: collections.deque(p[1:], p[0]), True
     ),
@@ -166,13 +157,32 @@ def _cannot_carry(value: Any) -> Misfit:
 class AccumulatorCodec:
     def __init__(self, classes: KnownClasses) -> None:
         self._classes = classes
-        self._own_forms = {
-            "class": _Form("class", lambda v: [self._name(v)], lambda p: self._class(p[0])),
-            "enum": _Form("enum", lambda v: [type(v), v.name], _join_enum),
-            "namedtuple": _Form("namedtuple", lambda v: [type(v), *v], _join_namedtuple),
-            "object": _Form("object", _split_object, self._join_object, True),
+        # Looking up a missing key calls the factory, so only those in use are allowed.
+        self._factories: dict[str | None, Any] = {
+            None: None,
+            **{factory.__name__: factory for factory in _FACTORIES},
+            **{f"own {kind.__qualname__}": kind for kind in classes.factories},
         }
-        self._by_tag = {**{form.tag: form for form in _FORMS.values()}, **self._own_forms}
+        self._enum = _Form(
+            "enum",
+            lambda v: [classes.name_of(type(v)), v.name],
+            lambda p: self._class(p[0]).__members__[p[1]],
+        )
+        self._namedtuple = _Form(
+            "namedtuple", lambda v: [classes.name_of(type(v)), *v], self._join_namedtuple
+        )
+        self._object = _Form("object", self._split_object, self._join_object, True)
+        self._forms = {
+            **_FORMS,
+            collections.defaultdict: _Form(
+                "defaultdict",
+                lambda v: [self._factory_name(v.default_factory), *_pairs(v)],
+                lambda p: collections.defaultdict(self._factories[p[0]], _mapping(p[1:])),
+                True,
+            ),
+        }
+        forms = (*self._forms.values(), self._enum, self._namedtuple, self._object)
+        self._by_tag = {form.tag: form for form in forms}
 
     def encode(self, accumulator: Any) -> bytes:
         try:
@@ -199,7 +209,7 @@ class AccumulatorCodec:
         kind = type(value)
         if kind in _AS_THEMSELVES or (kind is int and abs(value) <= _MOST_PLAIN_INT):
             return value
-        form = _FORMS.get(kind) or self._form_of(value)
+        form = self._forms.get(kind) or self._form_of(value)
         if form.is_changeable and id(value) in seen:
             return ["ref", seen[id(value)][0]]
         tree = [form.tag]
@@ -212,15 +222,13 @@ class AccumulatorCodec:
     def _form_of(self, value: Any) -> _Form:
         if isinstance(value, np.generic):
             return _FORMS[np.generic]
-        if isinstance(value, type):
-            return self._own_forms["class"]
         if self._classes.name_of(type(value)) is None:
             raise _cannot_carry(value)
         if isinstance(value, enum.Enum):
             if value.name not in type(value).__members__:
                 raise _cannot_carry(value)
-            return self._own_forms["enum"]
-        return self._own_forms["namedtuple" if isinstance(value, tuple) else "object"]
+            return self._enum
+        return self._namedtuple if isinstance(value, tuple) else self._object
 
     def _join(self, tree: Any, made: list[Any]) -> Any:
         if type(tree) is dict:
@@ -235,23 +243,35 @@ class AccumulatorCodec:
             made.append(value)
         return value
 
-    def _name(self, kind: type) -> str:
-        name = kind.__name__ if kind in _FACTORIES.values() else self._classes.name_of(kind)
-        if name is None:
-            raise _cannot_carry(kind)
-        return name
+    def _factory_name(self, factory: Any) -> str | None:
+        for name, known in self._factories.items():
+            if known is factory:
+                return name
+        raise _cannot_carry(factory)
 
-    def _class(self, name: str) -> type:
-        kind = _FACTORIES.get(name) or self._classes.find(name)
+    def _class(self, name: str) -> Any:
+        kind = self._classes.find(name)
         if kind is None:
             raise Misfit(f"it holds a {name[:100]!r}, which is not a class of this function")
         return kind
 
+    def _join_namedtuple(self, parts: list[Any]) -> Any:
+        kind = self._class(parts[0])
+        if len(kind._fields) != len(parts) - 1:
+            raise Misfit(f"its {kind.__name__} has other fields than the class has now")
+        return tuple.__new__(kind, parts[1:])
+
+    def _split_object(self, value: Any) -> list[Any]:
+        kind: type = type(value)
+        slots = {name: getattr(value, name) for name in slot_names(kind) if hasattr(value, name)}
+        state = {**getattr(value, "__dict__", {}), **slots}
+        state.pop("__orig_class__", None)  # Left by Class[T]().
+        return [self._classes.name_of(kind), *_pairs(state)]
+
     def _join_object(self, parts: list[Any]) -> Any:
-        kind, state = parts[0], _mapping(parts[1:])
-        if self._classes.name_of(kind) is None:
-            raise TypeError
-        value = object.__new__(kind)
+        kind: type = self._class(parts[0])
+        state = _mapping(parts[1:])
+        value: Any = object.__new__(kind)
         for field in dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ():
             # The class may have gained a field since the accumulator was saved.
             if field.name not in state and field.init and field.default is dataclasses.MISSING:
@@ -262,26 +282,8 @@ class AccumulatorCodec:
         for name, item in state.items():
             if name in slots:
                 object.__setattr__(value, name, item)
-            elif name.startswith("__") or callable(getattr(kind, name, None)):
+            elif name.startswith("__"):
                 raise TypeError
             else:
                 vars(value)[name] = item
         return value
-
-
-def _split_object(value: Any) -> list[Any]:
-    kind: type = type(value)
-    slots = {name: getattr(value, name) for name in slot_names(kind) if hasattr(value, name)}
-    state = {**getattr(value, "__dict__", {}), **slots}
-    state.pop("__orig_class__", None)  # Left by Class[T]().
-    return [kind, *_pairs(state)]
-
-
-def _join_enum(parts: list[Any]) -> Any:
-    return parts[0].__members__[parts[1]]
-
-
-def _join_namedtuple(parts: list[Any]) -> Any:
-    if len(parts[0]._fields) != len(parts) - 1:
-        raise Misfit(f"its {parts[0].__name__} has other fields than the class has now")
-    return tuple.__new__(parts[0], parts[1:])

@@ -11,6 +11,7 @@ import functools
 import gc
 import sys
 import types
+from collections import defaultdict
 from dataclasses import is_dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from udfgate._run.failures import INSTALLED
 
 _HEAP_TYPE = 1 << 9
 _HOOKS = ("__del__", "__setstate__", "__getnewargs__", "__getnewargs_ex__")
+_CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
 _MOST_SAMPLED = 10_000
 
 
@@ -26,6 +28,8 @@ class KnownClasses:
         self._package = type(func).__module__.partition(".")[0]
         self._names: dict[type, str] = {}
         self._visited: set[int] = set()
+        # The classes that a new accumulator's defaultdicts make.
+        self.factories: set[type] = set()
         for kind in type(func).__mro__:
             self._search(sys.modules.get(kind.__module__))
             self._search(kind)
@@ -33,7 +37,10 @@ class KnownClasses:
         pending = [new_accumulator]
         for value in pending:
             self._search(type(value))
-            if len(pending) < _MOST_SAMPLED and not callable(value):
+            if type(value) is defaultdict and isinstance(value.default_factory, type):
+                self.factories.add(value.default_factory)
+                self._search(value.default_factory)
+            if len(pending) < _MOST_SAMPLED and not isinstance(value, _CODE):
                 pending += gc.get_referents(value)
 
         self._by_name = {name: kind for kind, name in self._names.items()}

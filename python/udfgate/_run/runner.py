@@ -132,7 +132,7 @@ class Runner:
         return 0, self.serialize([pa.array([], field.type) for field in self.result_schema])
 
     def past_size_limit(self, what: str) -> str:
-        return f"{what} is past the limit of {self.settings.max_output_bytes} bytes"
+        return f"{what} is past the limit of {self.settings.max_output_bytes >> 20} MiB"
 
 
 def add_misfits(failures: Failures, misfits: Misfits, rows: Sequence[int]) -> None:

@@ -113,7 +113,10 @@ class TableRunner(RowwiseRunner):
         while True:
             end = len(items)
             if end - start > settings.max_output_rows:
-                raise TooLarge(f"the row gave more than {settings.max_output_rows} output rows")
+                raise TooLarge(
+                    f"the row gave more than {settings.max_output_rows} output rows; "
+                    "if that is meant, raise the function's max_output_rows setting"
+                )
             guessed += _BLOCK * weigh(items[-1])
             if exact + guessed > settings.max_output_bytes:
                 exact += sum(map(weigh, items[weighed:]))
