@@ -13,7 +13,7 @@ GENERATED := proto python/udfgate/_worker/protocol.binpb
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/$(dir $(UV))
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv
+.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv fuzz bench-strain
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 20
@@ -27,6 +27,15 @@ test: test-go ## Run all tests
 
 test-go: $(VENV)
 	GORACE=atexit_sleep_ms=0 go test -race -count=1 -timeout 15m ./...
+
+FUZZ_TIME ?= 3m
+fuzz: ## Fuzz the decoders of callers' bytes, each for FUZZ_TIME
+	for target in FuzzFrame FuzzStream; do \
+		go test ./internal/arrowwire -run '^$$' -fuzz $$target -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1x || exit; \
+	done
+
+bench-strain: $(VENV) ## Measure the gateway under failing rows, with its cache, and overloaded
+	go run ./bench/peers strain
 
 lint: lint-go lint-proto ## Run all linters
 

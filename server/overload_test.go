@@ -101,7 +101,7 @@ func TestF30ASlowFunctionDoesNotStarveAFastOne(t *testing.T) {
 		s := g.open(g.ctx, "pid_after", flood.Schema())
 		go func() { _ = s.send(flood) }()
 	}
-	g.eventually("admission is full", func() bool { return g.status().GetAdmittedBytes() > 45<<20 })
+	g.eventually("admission is full", func() bool { return g.function("pid_after").GetQueuedRows() > 5_500_000 })
 	addOne := bind[int, int](g, "add_one")
 	for i := range 10 {
 		equal(t, "result", must(addOne.Call(g.ctx, i))(t), i+1)

@@ -44,7 +44,8 @@ const (
 	streamWindowBytes = 256 << 10
 	// gRPC frees this window on receipt, so it costs no memory.
 	connectionWindowBytes = 16 << 20
-	ioBufferBytes         = 128 << 10
+	// Each connection keeps its read buffer, while write buffers are shared.
+	readBufferBytes, writeBufferBytes = 64 << 10, 256 << 10
 	// For the calls that are not DoExchange.
 	maxRequestBytes = 1 << 20
 	maxHeaderBytes  = 1 << 20
@@ -96,8 +97,8 @@ func New(config Config) *Server {
 		grpc.MaxConcurrentStreams(2 * maxStreams),
 		grpc.StaticStreamWindowSize(streamWindowBytes),
 		grpc.StaticConnWindowSize(connectionWindowBytes),
-		grpc.ReadBufferSize(ioBufferBytes),
-		grpc.WriteBufferSize(ioBufferBytes),
+		grpc.ReadBufferSize(readBufferBytes),
+		grpc.WriteBufferSize(writeBufferBytes),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 4 * time.Second, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: maxConnectionAge, Time: 2 * time.Minute, Timeout: time.Minute}),
 		grpc.UnaryInterceptor(s.guardUnary),

@@ -19,14 +19,14 @@ type span struct {
 	deaths  int     // workers that died with these rows, with no row to blame
 	suspect int     // the row that ran when someone else last killed the worker, plus one
 	avoid   *worker // must not run it, because this is a second opinion on that worker
-	final   bool    // whatever the answer is, it is not reviewed
+	retried bool    // it failed on a broken worker; a healthy one's answer stands
 }
 
 func (s span) rows() int { return s.to - s.from }
 
 // ordinary reports whether the span may share a request with others.
 func (s span) ordinary() bool {
-	return s.rows() > 0 && !s.careful && s.deaths == 0 && s.avoid == nil && !s.final
+	return s.rows() > 0 && !s.careful && s.deaths == 0 && s.avoid == nil && !s.retried
 }
 
 func (s span) between(from, to int) span {

@@ -62,8 +62,9 @@ func (p *Pool) holdForReview(w *worker, t *task, r *reply) bool {
 	if start > 0 {
 		rec.streak, rec.hasSucceeded, rec.trustedUntil = 0, true, time.Time{}
 	}
+	wasHealthy := rec.streak == 0
 	rec.streak += r.rows - start
-	if first := t.spans[0]; start == r.rows || first.final || first.avoid != nil {
+	if first := t.spans[0]; start == r.rows || first.retried && wasHealthy || first.avoid != nil {
 		return false
 	}
 	if len(rec.held) == 0 && !p.startReview(w, rec, t, r.rows-1) {
@@ -81,7 +82,7 @@ func (p *Pool) startReview(w *worker, rec *record, t *task, row int) bool {
 	}
 	patience := reviewPatience + 2*now.Sub(t.started)
 	if p.processes == 1 {
-		if rec.streak < loneReviewStreak || !rec.hasSucceeded || now.Before(p.nextLoneReview) {
+		if rec.streak < loneReviewStreak && !t.spans[0].retried || !rec.hasSucceeded || now.Before(p.nextLoneReview) {
 			return false
 		}
 		p.nextLoneReview = now.Add(loneReviewInterval)
@@ -127,9 +128,9 @@ func (p *Pool) concludeReview(w *worker, rec *record, broken bool) {
 	for _, h := range held {
 		unit := h.task.shape.unit
 		left := h.task.deliver(h.reply, h.streakStart/unit*unit)
-		// The first of them may be what breaks workers, so it runs apart from the rest, once.
+		// The first of them may be what breaks workers, so it runs apart from the rest.
 		first := left[0].between(left[0].from, min(left[0].from+unit, left[0].to))
-		first.final = true
+		first.retried = true
 		if left[0].from = first.to; left[0].rows() == 0 {
 			left = left[1:]
 		}

@@ -12,6 +12,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"runtime/pprof"
 	"slices"
 	"time"
 )
@@ -19,12 +20,14 @@ import (
 var comparisons = map[string]func(context.Context) ([]outcome, error){
 	"arrow-udf": compareWithArrowUDF,
 	"latency":   compareLatency,
+	"strain":    measureStrain,
 }
 
 var (
 	rounds    = flag.Int("rounds", 5, "how many times each contender is measured")
 	roundTime = flag.Duration("round-time", 700*time.Millisecond, "about how long each measurement takes")
 	only      = flag.String("only", "", "measure only the work whose name contains this")
+	profile   = flag.String("cpuprofile", "", "write a profile of this process, which has the clients, to a file")
 )
 
 func main() {
@@ -36,6 +39,13 @@ func main() {
 	names := flag.Args()
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(comparisons))
+	}
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err != nil {
+			log.Fatal(err)
+		}
+		_ = pprof.StartCPUProfile(file) // It fails only if a profile is running.
 	}
 	var outcomes []outcome
 	for _, name := range names {
@@ -49,6 +59,7 @@ func main() {
 		}
 		outcomes = append(outcomes, more...)
 	}
+	pprof.StopCPUProfile()
 	printTable(os.Stdout, outcomes)
 	if slices.ContainsFunc(outcomes, outcome.missed) {
 		fmt.Println("\nA target was missed.")

@@ -142,7 +142,7 @@ func serveMetrics(address string, gateway *server.Server, log *zap.Logger) (*htt
 // tuneCollector lets the heap, which is mostly short-lived batches, grow freely while it is small, and
 // holds it to the gateway's budget. GOGC and GOMEMLIMIT override it.
 func tuneCollector(cacheBytes uint64) {
-	const outsideHeapBytes = 56 << 20
+	const outsideHeapBytes = 80 << 20
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}

@@ -1,0 +1,3 @@
+sources: [functions.py]
+functions:
+  cached: {cache_size: 16MiB}
