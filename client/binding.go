@@ -21,10 +21,9 @@ import (
 
 const (
 	// Further callers of one binding wait for their turn.
-	maxBusyStreams        = 64
-	defaultBatchRows      = 32_000
-	maxBatchRows          = 1 << 24
-	defaultArrowBatchRows = 1000
+	maxBusyStreams   = 64
+	defaultBatchRows = 32_000
+	maxBatchRows     = 1 << 24
 )
 
 // A binding is a function together with the types of its arguments, and the streams that call it.
@@ -35,6 +34,8 @@ type binding struct {
 	arguments *arrow.Schema
 	results   *arrow.Schema
 	limits    batchLimits
+	// workers is how many one gateway has for the function.
+	workers int
 
 	headers metadata.MD
 	opening *arrowwire.Frame
@@ -87,9 +88,9 @@ func (c *Client) bind(ctx context.Context, signature *udfgatev1.Signature, argum
 			if _, err := stream.receiveAnswer(0, b.layout); err != nil {
 				return err
 			}
-			b.results = stream.schema()
+			b.results, b.workers = stream.schema(), cmp.Or(stream.numberInHeader("udfgate-workers"), 2)
 			if !signature.GetRowIndependent() {
-				b.limits.multiple = cmp.Or(stream.arrowBatchRows, int(s.call.GetArrowBatchSize()), defaultArrowBatchRows)
+				b.limits.multiple = max(1, stream.numberInHeader("udfgate-arrow-batch-size"))
 			}
 			return nil
 		})

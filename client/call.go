@@ -4,23 +4,45 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"time"
 )
 
-// With more batches of merged calls under way, each is smaller. With fewer, workers run dry.
-const flightsPerGateway = 4
+const (
+	// Two batches of merged calls keep a gateway busy, since it shares each among its workers. More
+	// would only be smaller.
+	flightsPerGateway = 2
+	// But a call does not wait longer than this behind slow batches, up to so many of them.
+	patience             = 5 * time.Millisecond
+	maxFlightsPerGateway = 32
+)
+
+// flightLimits gives how many batches of merged calls are under way before a call waits, and how many
+// once it has waited too long.
+func (b *binding) flightLimits() (usual, most int) {
+	gateways := b.client.fleet.count()
+	if b.signature.GetRowIndependent() {
+		return flightsPerGateway * gateways, maxFlightsPerGateway * gateways
+	}
+	// Each batch is one Python call, so one more than the workers keeps them all busy.
+	usual = (b.workers + 1) * gateways
+	return usual, usual
+}
 
 // A callQueue holds the calls that found no room in flight.
 type callQueue[In, Out any] struct {
 	// mutex guards the queue, each waiter's flight and each flight's callers.
 	mutex sync.Mutex
-	// flying counts the batches under way. Each hands its place on while there are waiters.
+	// flying counts the batches under way.
 	flying  int
 	waiters list.List
+	// overdue fires when the first waiter runs out of patience.
+	overdue *time.Timer
 }
 
 type waiter[In, Out any] struct {
 	row   In
 	bytes int
+	since time.Time
 	// flight is nil while the waiter is queued.
 	flight *sharedFlight[In, Out]
 	// done is closed once the outcome is set.
@@ -46,17 +68,21 @@ type sharedFlight[In, Out any] struct {
 func (f *Func[In, Out]) Call(ctx context.Context, row In) (Out, error) {
 	rows, q := []In{row}, &f.calls
 	bytes := f.bytesOf(&rows[0])
+	usual, _ := f.binding.flightLimits()
 	q.mutex.Lock()
-	if q.flying < flightsPerGateway*f.binding.client.fleet.count() {
+	if q.flying < usual {
 		q.flying++
 		q.mutex.Unlock()
-		defer f.handOn()
+		defer f.dispatch(1)
 		results := make([]Result[Out], 1)
 		err := f.binding.run(ctx, 1, func(int) (request, error) { return f.prepare(rows, results) })
 		return results[0].outcome(err)
 	}
-	w := &waiter[In, Out]{row: row, bytes: bytes, done: make(chan struct{})}
+	w := &waiter[In, Out]{row: row, bytes: bytes, since: time.Now(), done: make(chan struct{})}
 	place := q.waiters.PushBack(w)
+	if q.waiters.Len() == 1 {
+		f.dispatchAfter(patience)
+	}
 	q.mutex.Unlock()
 	select {
 	case <-w.done:
@@ -91,24 +117,36 @@ func (q *callQueue[In, Out]) abandon(place *list.Element) {
 	<-flight.encoded
 }
 
-// handOn passes a finished flight's place to the waiters, or frees it.
-func (f *Func[In, Out]) handOn() {
-	if ctx, flight := f.calls.board(f.binding.limits.rows); flight != nil {
+// dispatch takes note of flights that have landed, and sends whichever waiters may go.
+func (f *Func[In, Out]) dispatch(landed int) {
+	q := &f.calls
+	usual, most := f.binding.flightLimits()
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	for q.flying -= landed; q.waiters.Len() > 0 && q.flying < most; q.flying++ {
+		if left := patience - time.Since(q.waiters.Front().Value.(*waiter[In, Out]).since); q.flying >= usual && left > 0 {
+			f.dispatchAfter(left)
+			return
+		}
+		ctx, flight := q.board(f.binding.limits.rows)
 		go func() {
 			f.fly(ctx, flight)
-			f.handOn()
+			f.dispatch(1)
 		}()
 	}
 }
 
-// board takes the next batch of waiters. If there are none, it frees a place in flight.
-func (q *callQueue[In, Out]) board(maxRows int) (context.Context, *sharedFlight[In, Out]) {
-	q.mutex.Lock()
-	defer q.mutex.Unlock()
-	if q.waiters.Len() == 0 {
-		q.flying--
-		return nil, nil
+// dispatchAfter needs the queue's mutex held.
+func (f *Func[In, Out]) dispatchAfter(wait time.Duration) {
+	if f.calls.overdue == nil {
+		f.calls.overdue = time.AfterFunc(wait, func() { f.dispatch(0) })
+	} else {
+		f.calls.overdue.Reset(wait)
 	}
+}
+
+// board takes the next batch of waiters. It needs the mutex held.
+func (q *callQueue[In, Out]) board(maxRows int) (context.Context, *sharedFlight[In, Out]) {
 	ctx, cancel := context.WithCancel(context.Background())
 	flight := &sharedFlight[In, Out]{encoded: make(chan struct{}), cancel: cancel}
 	for room := batchBytes; q.waiters.Len() > 0 && flight.callers < maxRows; flight.callers++ {

@@ -26,12 +26,13 @@ func TestF23LoneCallIsSentAtOnce(t *testing.T) {
 	})
 }
 
-// holdFlights fills every place in flight with a call that waits for the gate.
+// holdFlights fills every place in flight with a call that waits for the gate. Only the first few
+// find room at once, so this also shows that slow calls do not hold up others for long.
 func holdFlights(t *testing.T, f *client.Func[gatedRow, int64], g gate, calls *sync.WaitGroup) {
-	for range client.FlightsPerGateway {
+	for held := range client.MaxFlightsPerGateway {
 		calls.Go(func() { wantEqual(t, must(f.Call(t.Context(), gatedRow{g, -1})), -1) })
+		gatewaytest.Eventually(t, "one more flight is held", func() bool { return f.Flying() > held })
 	}
-	gatewaytest.Eventually(t, "the flights are held", func() bool { return f.Flying() == client.FlightsPerGateway })
 }
 
 func TestConcurrentCallsAreMergedAndEachGetsItsOwnAnswer(t *testing.T) {

@@ -2,7 +2,7 @@ package client
 
 import "time"
 
-const FlightsPerGateway = flightsPerGateway
+const MaxFlightsPerGateway = maxFlightsPerGateway
 
 // WithQuickTimers shortens the waits that users have no need to set.
 func WithQuickTimers(resolveEvery, streamLifetime time.Duration) Option {

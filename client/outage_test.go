@@ -18,7 +18,7 @@ import (
 )
 
 func startSmall(t *testing.T, arguments ...string) *gatewaytest.Gateway {
-	return gatewaytest.Start(t, append([]string{functions, "--workers", "1"}, arguments...)...)
+	return gatewaytest.Start(t, append([]string{functions, "--workers=1", "--only=gated", "--only=later", "--only=gateway_of"}, arguments...)...)
 }
 
 func TestF31BatchesRideThroughAKilledGateway(t *testing.T) {

@@ -32,11 +32,9 @@ type stream struct {
 	// expiry closes the stream if it is idle when its time is up.
 	expiry *time.Timer
 
-	rpc     grpc.ClientStream
-	decoder *arrowwire.Decoder
-	// arrowBatchRows is the most rows that a vectorized call sees, or zero if the gateway did not say.
-	arrowBatchRows int
-	answeredRows   int
+	rpc          grpc.ClientStream
+	decoder      *arrowwire.Decoder
+	answeredRows int
 }
 
 // open names the function, sends the arguments' schema and waits for that of the answers.
@@ -51,10 +49,6 @@ func (s *stream) open(opening *arrowwire.Frame) (err error) {
 	var schema arrowwire.Frame
 	if err := s.receive(&schema); err != nil {
 		return err
-	}
-	header, _ := s.rpc.Header()
-	for _, rows := range header.Get("udfgate-arrow-batch-size") {
-		s.arrowBatchRows, _ = strconv.Atoi(rows)
 	}
 	s.decoder, err = arrowwire.NewDecoder(&schema, 8*maxAnswerBytes)
 	return err
@@ -108,6 +102,15 @@ func (s *stream) receiveAnswer(rows int, layout layout) (answer, error) {
 			return messages, nil
 		}
 	}
+}
+
+// numberInHeader gives zero if the gateway did not send it.
+func (s *stream) numberInHeader(name string) (number int) {
+	header, _ := s.rpc.Header()
+	for _, text := range header.Get(name) {
+		number, _ = strconv.Atoi(text)
+	}
+	return max(0, number)
 }
 
 func (s *stream) schema() *arrow.Schema { return s.decoder.Schema() }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/udfgate/udfgate/client"
+	"github.com/udfgate/udfgate/internal/gatewaytest"
 )
 
 const (
@@ -141,10 +143,10 @@ func (w workload[In, Out]) compare(ctx context.Context, s servers) ([]outcome, e
 		if err == nil && !slices.Equal(answers, agreed) {
 			err = fmt.Errorf("%s gives other answers for %s", name, w.function)
 		}
-		return contender{name, rowsPerSecond(func(rounds int) error {
+		return contender{name, rowsPerSecond(func(times int) error {
 			counts := make([]int, len(c))
-			err := c.exchange(ctx, function, batches, rounds*len(batches), func(stream int, answer arrow.RecordBatch) { counts[stream] += int(answer.NumRows()) })
-			if want := rounds * len(agreed); err == nil && (slices.Min(counts) != want || slices.Max(counts) != want) {
+			err := c.exchange(ctx, function, batches, times*len(batches), func(stream int, answer arrow.RecordBatch) { counts[stream] += int(answer.NumRows()) })
+			if want := times * len(agreed); err == nil && (slices.Min(counts) != want || slices.Max(counts) != want) {
 				err = fmt.Errorf("the streams gave %v rows rather than %d each", counts, want)
 			}
 			return err
@@ -160,10 +162,12 @@ func (w workload[In, Out]) compare(ctx context.Context, s servers) ([]outcome, e
 		byBatch, peersErr = overFlight("arrow-udf with batch=True", s.peer, w.function+"_batch")
 		peers = append(peers, byBatch)
 	}
-	if err := cmp.Or(stockErr, byRowErr, typedErr, peersErr); err != nil {
+	bare, stop, bareErr := w.bare(rows)
+	defer stop()
+	if err := cmp.Or(stockErr, byRowErr, typedErr, peersErr, bareErr); err != nil {
 		return nil, err
 	}
-	return race(w.name, goal{unit: "input rows/s", ratio: w.target}, []contender{stock, typed}, peers)
+	return race(w.name, goal{unit: "input rows/s", ratio: w.target}, []contender{stock, typed}, peers, bare)
 }
 
 // overGoClient also pays for converting from and to Go values, which the Flight client does not.
@@ -176,12 +180,12 @@ func (w workload[In, Out]) overGoClient(ctx context.Context, c *client.Client, r
 	if err == nil && !slices.Equal(spellResults(results), agreed) {
 		err = fmt.Errorf("the Go client gives other answers for %s", w.function)
 	}
-	return contender{"Go client's Batch", rowsPerSecond(func(rounds int) error {
+	return contender{"Go client's Batch", rowsPerSecond(func(times int) error {
 		var callers errgroup.Group
 		// A Batch waits for its answer where a stream sends ahead, so each stream's work takes two callers.
 		for caller := range 2 * runtime.NumCPU() {
 			callers.Go(func() error {
-				for i := caller % 2; i < rounds*len(rows); i += 2 {
+				for i := caller % 2; i < times*len(rows); i += 2 {
 					if _, err := f.Batch(ctx, rows[i%len(rows)]); err != nil {
 						return err
 					}
@@ -191,6 +195,33 @@ func (w workload[In, Out]) overGoClient(ctx context.Context, c *client.Client, r
 		}
 		return callers.Wait()
 	})}, err
+}
+
+// bare runs the body over Python lists, in a process for each core.
+func (w workload[In, Out]) bare(rows [][]*In) (_ contender, stop func(), err error) {
+	var children []child
+	for i := 0; i < runtime.NumCPU() && err == nil; i++ {
+		var c child
+		if c, err = startChild(exec.Command(gatewaytest.Python(), benchFile("arrowudf/bare.py"), w.function)); err == nil {
+			children, err = append(children, c), json.NewEncoder(c.input).Encode(rows)
+		}
+	}
+	stop = func() {
+		for _, c := range children {
+			c.stop()
+		}
+	}
+	return contender{"the body alone", rowsPerSecond(func(times int) error {
+		var group errgroup.Group
+		for _, c := range children {
+			group.Go(func() error {
+				fmt.Fprintln(c.input, times)
+				_, err := c.answer()
+				return err
+			})
+		}
+		return group.Wait()
+	})}, stop, err
 }
 
 // rowsPerSecond times work, which sends the whole input so many times for each core. It sizes each

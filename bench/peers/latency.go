@@ -86,7 +86,7 @@ func startEcho(ctx context.Context, setting string) (roundTrip func(int64) error
 	}
 	command := exec.Command(self)
 	command.Env = append(os.Environ(), echoVariable+"="+setting)
-	address, stop, err := startPeer(command)
+	address, stopServer, err := startPeer(command)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,7 +107,7 @@ func startEcho(ctx context.Context, setting string) (roundTrip func(int64) error
 		}
 		_, err := stream.Recv()
 		return err
-	}, func() { _ = conn.Close(); stop() }, err
+	}, func() { _ = conn.Close(); stopServer() }, err
 }
 
 type echoServer struct{ flight.BaseFlightServer }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,27 +26,42 @@ func startGateway(source string) (*gatewaytest.Gateway, error) {
 	return gateway, gateway.AwaitReady()
 }
 
-// startPeer runs a server that prints its address, and that ends when its standard input does.
-func startPeer(command *exec.Cmd) (address string, stop func(), err error) {
-	command.Stderr = os.Stderr
-	lifeline, err := command.StdinPipe()
-	if err != nil {
-		return "", nil, err
+// A child is a process that ends when its standard input does.
+type child struct {
+	command *exec.Cmd
+	input   io.WriteCloser
+	output  io.Reader
+}
+
+func startChild(command *exec.Cmd) (c child, err error) {
+	c.command, command.Stderr = command, os.Stderr
+	if c.input, err = command.StdinPipe(); err != nil {
+		return c, err
 	}
-	stdout, err := command.StdoutPipe()
-	if err != nil {
-		return "", nil, err
+	if c.output, err = command.StdoutPipe(); err != nil {
+		return c, err
 	}
-	if err := command.Start(); err != nil {
-		return "", nil, err
+	return c, command.Start()
+}
+
+// answer reads a line of one word.
+func (c child) answer() (word string, _ error) {
+	if _, err := fmt.Fscanln(c.output, &word); err != nil {
+		return "", fmt.Errorf("%s gave no answer: %w", c.command, err)
 	}
-	stop = func() {
-		_ = lifeline.Close()
-		_ = command.Wait()
+	return word, nil
+}
+
+func (c child) stop() {
+	_ = c.input.Close()
+	_ = c.command.Wait()
+}
+
+// startPeer runs a server that prints its address.
+func startPeer(command *exec.Cmd) (address string, stop func(), _ error) {
+	server, err := startChild(command)
+	if err == nil {
+		address, err = server.answer()
 	}
-	if _, err := fmt.Fscanln(stdout, &address); err != nil {
-		stop()
-		return "", nil, fmt.Errorf("%s did not start: %w", command, err)
-	}
-	return address, stop, nil
+	return address, server.stop, err
 }

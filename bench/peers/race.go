@@ -24,6 +24,8 @@ type goal struct {
 	// lowerIsBetter makes ratio the most that udfgate's figure may be over the peer's, rather than the least.
 	lowerIsBetter bool
 	ratio         float64
+	// limit, which race fills in, is the best ratio that anything could reach.
+	limit string
 }
 
 // A score is a contender's figures, in ascending order.
@@ -56,9 +58,10 @@ func (o outcome) missed() bool {
 }
 
 // race measures the contenders in turn, so that a slow spell of the machine falls on them all, after
-// one round of warm-up. It sets each of ours against the best of the peers.
-func race(work string, g goal, ours, peers []contender) ([]outcome, error) {
-	contenders := slices.Concat(ours, peers)
+// one round of warm-up. It sets each of ours against the best of the peers. A limit is a contender that
+// does only the part of the work which nobody can avoid.
+func race(work string, g goal, ours, peers []contender, limits ...contender) ([]outcome, error) {
+	contenders := slices.Concat(ours, peers, limits)
 	scores := make([]score, len(contenders))
 	for round := range 1 + *rounds {
 		for i, c := range contenders {
@@ -76,14 +79,17 @@ func race(work string, g goal, ours, peers []contender) ([]outcome, error) {
 		slices.Sort(s.figures)
 		log.Printf("%s, %s: %s %s", work, s.name, s, g.unit)
 	}
-	best := slices.MaxFunc(scores[len(ours):], func(a, b score) int {
+	best := slices.MaxFunc(scores[len(ours):][:len(peers)], func(a, b score) int {
 		if g.lowerIsBetter {
 			a, b = b, a
 		}
 		return cmp.Compare(median(a.figures), median(b.figures))
 	})
+	for _, s := range scores[len(ours)+len(peers):] {
+		g.limit = fmt.Sprintf("%s: %.2fx", s.name, median(s.figures)/median(best.figures))
+	}
 	outcomes := make([]outcome, len(ours))
-	for i := range ours {
+	for i := range outcomes {
 		outcomes[i] = outcome{work, g, scores[i], best}
 	}
 	return outcomes, nil
@@ -91,7 +97,7 @@ func race(work string, g goal, ours, peers []contender) ([]outcome, error) {
 
 func printTable(out io.Writer, outcomes []outcome) {
 	fmt.Fprintf(out, "\nMedian and range of %d rounds, on %d cores.\n\n", *rounds, runtime.NumCPU())
-	fmt.Fprintln(out, "| Work | Unit | udfgate | Best peer | Ratio | Target |\n|---|---|---|---|---|---|")
+	fmt.Fprintln(out, "| Work | Unit | udfgate | Best peer | Ratio | Target | Limit |\n|---|---|---|---|---|---|---|")
 	for _, o := range outcomes {
 		bound, verdict := "at least", ""
 		if o.goal.lowerIsBetter {
@@ -100,7 +106,7 @@ func printTable(out io.Writer, outcomes []outcome) {
 		if o.missed() {
 			verdict = ", missed"
 		}
-		fmt.Fprintf(out, "| %s, %s | %s | %s | %s: %s | %.1fx | %s %gx%s |\n",
-			o.work, o.ours.name, o.goal.unit, o.ours, o.peer.name, o.peer, o.ratio(), bound, o.goal.ratio, verdict)
+		fmt.Fprintf(out, "| %s, %s | %s | %s | %s: %s | %.2fx | %s %gx%s | %s |\n",
+			o.work, o.ours.name, o.goal.unit, o.ours, o.peer.name, o.peer, o.ratio(), bound, o.goal.ratio, verdict, o.goal.limit)
 	}
 }

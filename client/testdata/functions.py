@@ -7,8 +7,6 @@ import os
 import time
 from pathlib import Path
 
-import pandas as pd
-
 from udfgate import AggregateFunction, Row, TableAggregateFunction, Unavailable, udaf, udf, udtaf, udtf
 
 
@@ -41,19 +39,26 @@ async def later(x):
     return x + 1
 
 
-@udf(result_type="BIGINT", func_type="arrow")
-def arrow_same(x):
+arrow_same = udf(lambda x: x, result_type="BIGINT", func_type="arrow")
+arrow_same_text = udf(lambda x: x, result_type="STRING", func_type="arrow", row_independent=True)
+arrow_same_vector = udf(lambda x: x, result_type="ARRAY<FLOAT>", func_type="arrow", row_independent=True)
+
+
+@udf(result_type="BIGINT", func_type="pandas", row_independent=True)
+def model(x):
+    """Cost about as much for one row as for many, as a small model does."""
+    sum(range(20_000))
     return x
 
 
 @udf(result_type="BIGINT", func_type="pandas")
 def batch_length(x):
-    return pd.Series([len(x)] * len(x))
+    return [len(x)] * len(x)
 
 
 @udf(result_type="STRING", func_type="pandas")
 def second_argument_type(x, y):
-    return pd.Series([type(y).__name__] * len(x))
+    return [type(y).__name__] * len(x)
 
 
 class Total(AggregateFunction):

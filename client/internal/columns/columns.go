@@ -78,6 +78,22 @@ func isBytes(goType reflect.Type) bool {
 	return goType.Kind() == reflect.Slice && goType.Elem().Kind() == reflect.Uint8
 }
 
+var verbatimTypes = map[reflect.Type]arrow.Type{
+	reflect.TypeFor[float32](): arrow.FLOAT32, reflect.TypeFor[float64](): arrow.FLOAT64,
+	reflect.TypeFor[int32](): arrow.INT32, reflect.TypeFor[int64](): arrow.INT64,
+}
+
+// isVerbatim says whether numbers lie in Go's memory as they do in Arrow's, so that a list of them,
+// such as an embedding, can be copied whole.
+func isVerbatim(goType reflect.Type, dataType arrow.DataType) bool {
+	id, known := verbatimTypes[goType]
+	return known && id == dataType.ID()
+}
+
+func bytesAt(first unsafe.Pointer, count int, stride uintptr) []byte {
+	return unsafe.Slice((*byte)(first), uintptr(count)*stride)
+}
+
 func isNested(dataType arrow.DataType) bool {
 	_, nested := dataType.(arrow.NestedType)
 	return nested

@@ -28,6 +28,8 @@ type order struct {
 	Open    bool
 	Digest  [3]uint32
 	Blob    []byte
+	Vector  []float32
+	Point   *[2]float64
 	Lines   []*line
 	Tags    map[string][]int8
 	Scores  map[int32]*float64
@@ -36,7 +38,7 @@ type order struct {
 
 type line struct {
 	Item   string
-	Counts [][]int
+	Counts [][]int64
 }
 
 func encodeOne[T any](t rapid.TB, values []T, wanted arrow.DataType, fail Fail) arrow.Array {
@@ -148,7 +150,7 @@ func column(t *testing.T, sqlType, values string) arrow.Array {
 
 func TestResultsThatDoNotFit(t *testing.T) {
 	decodeAll[uint64](t, column(t, "TINYINT", `[1, -1]`), onlyFailure(t, 1, "-1 does not fit uint64"))
-	decodeAll[[]int](t, column(t, "ARRAY<INT>", `[[1], null, [2, null]]`), onlyFailure(t, 2, "use *int"))
+	decodeAll[[]int32](t, column(t, "ARRAY<INT>", `[[1], null, [2, null]]`), onlyFailure(t, 2, "use *int32"))
 	decodeAll[[2]int](t, column(t, "ARRAY<INT>", `[[1], [2, 3]]`), onlyFailure(t, 0, "use a slice"))
 	decodeAll[big.Int](t, column(t, "DECIMAL(5, 1)", `["1.5"]`), onlyFailure(t, 0, "does not fit big.Int"))
 	decodeAll[map[int]int](t, column(t, "MAP<INT, INT>", `[[], [{"key":1,"value":1}, {"key":1,"value":2}]]`), onlyFailure(t, 1, "two keys"))

@@ -165,10 +165,17 @@ func listDecoder(dataType *arrow.ListType, goType reflect.Type) (Decoder, error)
 		return nil, err
 	}
 	sliceType, stride, isSlice := reflect.SliceOf(goType.Elem()), goType.Elem().Size(), goType.Kind() == reflect.Slice
+	verbatim := isVerbatim(goType.Elem(), dataType.Elem())
 	return func(column arrow.Array, targets []unsafe.Pointer, fail Fail) {
-		lists := column.(*array.List)
-		offsets, elements := offsetsOf(lists), make([]unsafe.Pointer, lists.ListValues().Len())
-		slab := NewSlab(sliceType, len(elements))
+		offsets, values := offsetsOf(column.(*array.List)), column.(*array.List).ListValues()
+		slab := NewSlab(sliceType, values.Len())
+		var numbers []byte
+		var elements []unsafe.Pointer
+		if verbatim && values.NullN() == 0 && values.Len() > 0 {
+			numbers = values.Data().Buffers()[1].Bytes()[uintptr(values.Data().Offset())*stride:]
+		} else {
+			elements = make([]unsafe.Pointer, values.Len())
+		}
 		for i, first := range targets {
 			count := int(offsets[i+1] - offsets[i])
 			switch {
@@ -182,9 +189,15 @@ func listDecoder(dataType *arrow.ListType, goType reflect.Type) (Decoder, error)
 				fail(i, fmt.Errorf("an ARRAY of %d elements does not fit %s; use a slice", count, goType))
 				continue
 			}
-			appendElements(elements[:offsets[i]], first, count, stride)
+			if numbers != nil {
+				copy(bytesAt(first, count, stride), numbers[uintptr(offsets[i])*stride:])
+			} else {
+				appendElements(elements[:offsets[i]], first, count, stride)
+			}
 		}
-		decode(lists.ListValues(), elements, fail.inOwner(offsets))
+		if numbers == nil {
+			decode(values, elements, fail.inOwner(offsets))
+		}
 	}, nil
 }
 

@@ -125,9 +125,10 @@ func sliceSize(element size, stride uintptr) size {
 	}}
 }
 
-// flattenSlices lists the elements of all the slices, and sets the address of a nil one to nil.
-func flattenSlices(values []unsafe.Pointer, stride uintptr) (offsets []int32, elements []unsafe.Pointer) {
-	offsets = make([]int32, len(values)+1)
+// sliceOffsets says where each slice starts if they are laid end to end, and sets the address of a nil
+// one to nil.
+func sliceOffsets(values []unsafe.Pointer) []int32 {
+	offsets := make([]int32, len(values)+1)
 	for i, value := range values {
 		offsets[i+1] = offsets[i]
 		if value == nil || (*sliceHeader)(value).data == nil {
@@ -136,13 +137,17 @@ func flattenSlices(values []unsafe.Pointer, stride uintptr) (offsets []int32, el
 		}
 		offsets[i+1] += int32((*sliceHeader)(value).length)
 	}
-	elements = make([]unsafe.Pointer, 0, offsets[len(values)])
+	return offsets
+}
+
+func elementsOf(values []unsafe.Pointer, offsets []int32, stride uintptr) []unsafe.Pointer {
+	elements := make([]unsafe.Pointer, 0, offsets[len(values)])
 	for _, value := range values {
 		if slice := (*sliceHeader)(value); slice != nil {
 			elements = appendElements(elements, slice.data, slice.length, stride)
 		}
 	}
-	return offsets, elements
+	return elements
 }
 
 func listEncoder(goType reflect.Type, wanted arrow.DataType, depth int) (*encoder, error) {
@@ -156,8 +161,21 @@ func listEncoder(goType reflect.Type, wanted arrow.DataType, depth int) (*encode
 	}
 	dataType, stride := arrow.ListOf(element.dataType), goType.Elem().Size()
 	encodeSlices := func(values []unsafe.Pointer, fail Fail) arrow.ArrayData {
-		offsets, elements := flattenSlices(values, stride)
-		return newColumn(dataType, values, []arrow.ArrayData{element.encode(elements, fail.inOwner(offsets))}, bufferOf(offsets))
+		offsets := sliceOffsets(values)
+		return newColumn(dataType, values, []arrow.ArrayData{element.encode(elementsOf(values, offsets, stride), fail.inOwner(offsets))}, bufferOf(offsets))
+	}
+	if isVerbatim(goType.Elem(), element.dataType) {
+		encodeSlices = func(values []unsafe.Pointer, _ Fail) arrow.ArrayData {
+			offsets := sliceOffsets(values)
+			numbers := make([]byte, 0, uintptr(offsets[len(values)])*stride)
+			for _, value := range values {
+				if slice := (*sliceHeader)(value); slice != nil {
+					numbers = append(numbers, bytesAt(slice.data, slice.length, stride)...)
+				}
+			}
+			elements := array.NewData(element.dataType, int(offsets[len(values)]), []*memory.Buffer{nil, bufferOf(numbers)}, nil, 0, 0)
+			return newColumn(dataType, values, []arrow.ArrayData{elements}, bufferOf(offsets))
+		}
 	}
 	if goType.Kind() == reflect.Slice {
 		return &encoder{dataType, encodeSlices, sliceSize(element.size, stride)}, nil

@@ -119,8 +119,8 @@ func Grouped(row *Input, rowType reflect.Type) *Input {
 		grouped.Types = append(grouped.Types, arrow.ListOf(dataType))
 	}
 	grouped.Encode = func(values []unsafe.Pointer, fail Fail) []arrow.ArrayData {
-		offsets, rows := flattenSlices(values, stride)
-		columns := row.Encode(rows, fail.inOwner(offsets))
+		offsets := sliceOffsets(values)
+		columns := row.Encode(elementsOf(values, offsets, stride), fail.inOwner(offsets))
 		for i, column := range columns {
 			buffers := []*memory.Buffer{nil, bufferOf(offsets)}
 			columns[i] = array.NewData(grouped.Types[i], len(values), buffers, []arrow.ArrayData{column}, 0, 0)
