@@ -24,6 +24,7 @@ const (
 	errorsHeader         = "udfgate-errors"
 	optionsHeader        = "udfgate-options-bin"
 	arrowBatchSizeHeader = "udfgate-arrow-batch-size"
+	workersHeader        = "udfgate-workers"
 	// A carried accumulator and the retract flags follow the arguments.
 	accumulatorColumns = 2
 )
@@ -43,8 +44,8 @@ type call struct {
 	errorColumn int
 	givesRows   bool
 	contract    string
-	// arrowBatchSize is the one in force when the stream opened.
-	arrowBatchSize uint32
+	// responseHeader tells a client how to size and pipeline its batches.
+	responseHeader metadata.MD
 }
 
 // A binding is a call's line to one version of its function.

@@ -84,7 +84,8 @@ func (e *exchange) read(ctx context.Context) error {
 	if r.binding, err = c.bind(v, f); err != nil {
 		return err
 	}
-	c.arrowBatchSize = r.binding.options.GetArrowBatchSize()
+	c.responseHeader = metadata.Pairs(
+		arrowBatchSizeHeader, strconv.Itoa(int(r.binding.options.GetArrowBatchSize())), workersHeader, strconv.Itoa(f.pool.Lanes()))
 	e.opened <- c
 	for {
 		b, err := r.next(ctx)
@@ -119,8 +120,7 @@ func (e *exchange) open(ctx context.Context) (v *version, f *function, schema *a
 }
 
 func (e *exchange) answer(ctx context.Context, c *call) error {
-	header := metadata.Pairs(arrowBatchSizeHeader, strconv.Itoa(int(c.arrowBatchSize)))
-	if err := errors.Join(e.link.stream.SetHeader(header), e.link.send(arrowwire.EncodeSchema(c.output))); err != nil {
+	if err := errors.Join(e.link.stream.SetHeader(c.responseHeader), e.link.send(arrowwire.EncodeSchema(c.output))); err != nil {
 		return err
 	}
 	w := &answerWriter{call: c, send: e.link.send}

@@ -175,6 +175,9 @@ func (p *Pool) lanesPerProcess() int {
 // Functions lists the pool's functions.
 func (p *Pool) Functions() []*Function { return p.functions }
 
+// Lanes is how many slices the pool runs at once.
+func (p *Pool) Lanes() int { return p.lanes }
+
 // Close fails the jobs that still wait, and returns once every worker has run close() and ended.
 func (p *Pool) Close() {
 	p.mu.Lock()
