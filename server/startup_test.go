@@ -50,6 +50,9 @@ func TestBadStartsSayWhyOnce(t *testing.T) {
 		"F44 import":     {[]string{file("imports", "import leftpad\n")}, 1, []string{"leftpad", ".venv/bin/python"}},
 		"no functions":   {[]string{file("empty", "x = 1\n")}, 1, []string{"udf"}},
 		"dies on import": {[]string{file("dies", "import os\nos.abort()\n")}, 1, []string{"ended while it loaded", "aborted"}},
+		"hangs on import": {
+			[]string{file("hangs", "import time\ntime.sleep(3600)\n"), "--load-timeout", "3s"}, 1, []string{"raise --load-timeout", "hangs.py"},
+		},
 		"F12 open raises": {
 			[]string{"testdata/lifecycle.py", "--param", "folder=" + dir}, 1,
 			[]string{"FileNotFoundError", "lifecycle.py", "in open"},

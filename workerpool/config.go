@@ -32,6 +32,8 @@ type Config struct {
 	Parameters map[string]string
 	// MemoryLimit is for each process, in bytes. Zero: its share of what the machine allows.
 	MemoryLimit uint64
+	// LoadTimeout bounds one worker's imports and open() calls. Zero: no bound.
+	LoadTimeout time.Duration
 	// RecycleRows replaces a process after about that many rows. Zero: never.
 	RecycleRows uint64
 	// Pools is how many pools share the machine's memory.

@@ -19,6 +19,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 	workerv1 "github.com/udfgate/udfgate/proto/udfgate/worker/v1"
@@ -118,7 +120,19 @@ func (w *worker) load(ctx context.Context, request *workerv1.LoadRequest) (*work
 		return nil, err
 	}
 	w.control = control.(workerv1.WorkerServiceClient)
-	response, err := w.control.Load(ctx, request, grpc.MaxCallRecvMsgSize(math.MaxInt32))
+	timeout, limited := w.pool.config.LoadTimeout, ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	response, err := w.control.Load(limited, request, grpc.MaxCallRecvMsgSize(math.MaxInt32))
+	if status.Code(err) == codes.DeadlineExceeded {
+		_ = w.process.cmd.Process.Signal(syscall.SIGUSR2)
+		w.process.end(deathPatience)
+		return nil, fmt.Errorf("loading the functions took more than %s; raise --load-timeout if it should. It was here:\n%s",
+			timeout, w.process.output.stack())
+	}
 	if err != nil {
 		w.process.end(deathPatience)
 		return nil, fmt.Errorf("the worker ended while it loaded the functions (%s):\n%s",
@@ -179,11 +193,11 @@ func (w *worker) death() death {
 	verdict := w.verdict
 	w.pool.mu.Unlock()
 	d := death{kind: udfgatev1.ErrorKind_ERROR_KIND_CRASH, reason: "crash"}
-	switch status := w.process.cmd.ProcessState.Sys().(syscall.WaitStatus); {
+	switch exit := w.process.cmd.ProcessState.Sys().(syscall.WaitStatus); {
 	case verdict != nil:
 		d = *verdict
-	case status.Signaled():
-		signal := status.Signal()
+	case exit.Signaled():
+		signal := exit.Signal()
 		d.message = fmt.Sprintf("WorkerCrash: the worker died of %s (%s)", unix.SignalName(signal), signal)
 		if d.outside = signal == syscall.SIGKILL || signal == syscall.SIGTERM; d.outside {
 			d.reason = "killed"
@@ -192,7 +206,7 @@ func (w *worker) death() death {
 			d.message += ", which may mean that the machine ran out of memory"
 		}
 	default:
-		d.message = fmt.Sprintf("WorkerCrash: the worker exited with status %d", status.ExitStatus())
+		d.message = fmt.Sprintf("WorkerCrash: the worker exited with status %d", exit.ExitStatus())
 	}
 	d.stack = w.process.output.stack()
 	return d

@@ -75,14 +75,14 @@ func TestAFileAsUsersSaveIt(t *testing.T) {
 			}
 			vision := workerpool.Config{
 				Name: "vision", Sources: []string{filepath.Join(dir, "vision")}, Python: filepath.Join(dir, "env/bin/python"),
-				Mode: workerpool.ProcessMode, Workers: 4, MemoryLimit: 2 << 30,
+				Mode: workerpool.ProcessMode, LoadTimeout: 15 * time.Minute, Workers: 4, MemoryLimit: 2 << 30,
 				Parameters: map[string]string{"zip": "007", "empty": "", "region": "us", "flag": "a=b"},
 			}
 			audio := vision
 			audio.Name, audio.Mode = "audio", workerpool.ThreadMode
 			expect(t, settings.Catalog, server.Catalog{
 				Pools: []workerpool.Config{{
-					Name: "default", Sources: []string{filepath.Join(dir, "udfs.py"), "shop.rules"}, Mode: workerpool.ProcessMode, Workers: 4,
+					Name: "default", Sources: []string{filepath.Join(dir, "udfs.py"), "shop.rules"}, Mode: workerpool.ProcessMode, LoadTimeout: 15 * time.Minute, Workers: 4,
 					Parameters: map[string]string{"zip": "007", "empty": "", "region": "eu", "flag": "a=b"},
 				}, vision, audio},
 				Functions: map[string]server.FunctionSettings{"score": {
@@ -121,7 +121,7 @@ table: {local-time-zone: "GMT+08:00"}
 		}
 		expect(t, settings.Catalog.Pools, []workerpool.Config{{
 			Name: "default", Sources: []string{"udfs.py"}, ImportPaths: []string{"/opt/a", filepath.Join(dir, "lib")},
-			Python: "python3.12", Requirements: "/opt/requirements.txt", Mode: workerpool.ThreadMode, Parameters: map[string]string{},
+			Python: "python3.12", Requirements: "/opt/requirements.txt", Mode: workerpool.ThreadMode, LoadTimeout: 15 * time.Minute, Parameters: map[string]string{},
 		}})
 		expect(t, []any{settings.Catalog.ArrowBatchSize, settings.Catalog.TimeZone}, []any{64, "GMT+08:00"})
 	}

@@ -120,7 +120,7 @@ func (s *Settings) allFlags() *pflag.FlagSet {
 }
 
 func (s *Settings) gatewayFlags() *pflag.FlagSet {
-	s.pool = workerpool.Config{Name: "default", Mode: workerpool.ProcessMode, Parameters: map[string]string{}}
+	s.pool = workerpool.Config{Name: "default", Mode: workerpool.ProcessMode, LoadTimeout: 15 * time.Minute, Parameters: map[string]string{}}
 	s.Catalog = server.Catalog{TimeZone: "UTC", Timeout: time.Minute, ArrowBatchSize: 1000}
 	flags := poolFlags(&s.pool)
 	flags.StringVar(&s.file, "config", "", "YAML `FILE` with these settings, named pools and settings per function")
@@ -144,6 +144,7 @@ func poolFlags(pool *workerpool.Config) *pflag.FlagSet {
 	flags.Var(count(&pool.Workers, maxWorkers), "workers", "how many workers (default: the CPUs allowed, if memory allows)")
 	flags.Var((*parameters)(&pool.Parameters), "param", "`KEY=VALUE` for get_job_parameter; repeatable")
 	flags.Var((*byteSize)(&pool.MemoryLimit), "memory-limit", "memory for each worker process, such as 2GiB (default: its share of the machine)")
+	flags.Var((*duration)(&pool.LoadTimeout), "load-timeout", "longest that a worker may take to import and open the functions")
 	flags.Uint64Var(&pool.RecycleRows, "recycle-rows", pool.RecycleRows, "replace a worker after about `N` rows")
 	return flags
 }
