@@ -17,6 +17,8 @@ from pyflink.java_gateway import get_gateway
 def main(jar: str, workload: str, rows: str, report: str, *options: str) -> None:
     # Thread mode embeds an interpreter that does not know of this virtual environment.
     os.environ["PYTHONPATH"] = sysconfig.get_path("purelib")
+    # Worker processes, as on a cluster. A local job's workers would share this process's GIL.
+    os.environ["_python_worker_execution_mode"] = "process"  # noqa: SIM112
     config = Configuration()
     for option in options:
         config.set_string(*option.split("=", 1))

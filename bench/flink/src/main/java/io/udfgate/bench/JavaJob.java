@@ -1,6 +1,5 @@
 package io.udfgate.bench;
 
-import io.udfgate.client.Result;
 import io.udfgate.flink.Udf;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -43,8 +42,8 @@ public final class JavaJob {
     return switch (route) {
       case "java" -> numbers.map(n -> n + 1);
       case "batched" -> PLUS_ONE.apply(numbers).results();
-      case "ordered" -> PLUS_ONE.orderedWait(numbers).map(Result::value);
-      case "unordered" -> PLUS_ONE.unorderedWait(numbers).map(Result::value);
+      case "ordered" -> PLUS_ONE.orderedWait(numbers).map(result -> result.value());
+      case "unordered" -> PLUS_ONE.unorderedWait(numbers).map(result -> result.value());
       case "bare-ordered" ->
           AsyncDataStream.orderedWait(numbers, new AtOnce(), 0, TimeUnit.SECONDS, capacity);
       case "bare-unordered" ->

@@ -142,6 +142,11 @@ public final class Caller<I, O> implements AutoCloseable {
             });
       } catch (RuntimeException e) {
         cause = e;
+      } catch (Error e) {
+        // The connection's thread would only log it, and these rows would wait forever.
+        cause =
+            new CallException(
+                CallException.Code.INTERNAL, "cannot read the answers of " + function.name(), e);
       }
       lock.notifyAll();
     }

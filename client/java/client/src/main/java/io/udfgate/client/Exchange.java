@@ -44,9 +44,11 @@ final class Exchange {
   private long batchesSent;
   private long rowsSent;
 
-  // The connection's thread's. No stream with batches waiting means that a retry is scheduled.
+  // The connection's thread's. Batches wait only while there is no stream and a retry is scheduled.
   private final Deque<Batch> waiting = new ArrayDeque<>();
   private Stream stream;
+  // Takes the new batches while an old stream finishes. It is read only once it has replaced that.
+  private Stream successor;
 
   /** {@code onChange} runs on any thread, when there are new answers or the call has failed. */
   Exchange(Gateway gateway, Call<?> call, Runnable onChange) {
@@ -108,17 +110,60 @@ final class Exchange {
     if (failure != null) {
       return;
     }
-    waiting.add(batch);
-    if (stream != null) {
-      stream.advance();
-    } else if (waiting.size() == 1) {
-      retries.start();
+    if (stream == null) {
+      waiting.add(batch);
+      if (waiting.size() == 1) {
+        retries.start();
+      }
+      return;
     }
+    if (successor == null && stream.isSpent()) {
+      stream.rpc.halfClose();
+      successor = new Stream(batch.firstRow());
+    }
+    (successor != null ? successor : stream).write(batch);
+    promoteSuccessor();
   }
 
   private void openStream() {
     stream = new Stream(waiting.element().firstRow());
-    stream.start();
+    while (!waiting.isEmpty()) {
+      stream.write(waiting.remove());
+    }
+    stream.read();
+  }
+
+  private void promoteSuccessor() {
+    if (successor == null || !stream.unanswered.isEmpty()) {
+      return;
+    }
+    // The old stream's end is delivered only to a reader.
+    stream.rpc.request(1);
+    stream = successor;
+    successor = null;
+    if (stream.end != null) {
+      streamEnded();
+      return;
+    }
+    if (!stream.reached) {
+      retries.awaitContact();
+    }
+    stream.read();
+  }
+
+  private void streamEnded() {
+    Status status = stream.end;
+    waiting.addAll(stream.unanswered);
+    if (successor != null) {
+      waiting.addAll(successor.unanswered);
+    }
+    cancelStreams();
+    inbox.dropUnfinished();
+    // An idle stream's end costs nothing: the next batch opens another.
+    if (!waiting.isEmpty()) {
+      retries.failed(
+          status.isOk() ? Status.UNAVAILABLE.withDescription("the stream ended early") : status);
+    }
   }
 
   private void resumeReading() {
@@ -134,12 +179,19 @@ final class Exchange {
     failure = cause;
     retries.stop();
     waiting.clear();
-    if (stream != null) {
-      stream.rpc.cancel("the caller has ended", null);
-      stream = null;
-    }
+    cancelStreams();
     firstAnswer.completeExceptionally(cause);
     onChange.run();
+  }
+
+  private void cancelStreams() {
+    for (Stream open : new Stream[] {stream, successor}) {
+      if (open != null) {
+        open.rpc.cancel("the caller has left this stream", null);
+      }
+    }
+    stream = null;
+    successor = null;
   }
 
   private final class Stream extends ClientCall.Listener<byte[]> {
@@ -148,41 +200,30 @@ final class Exchange {
     private final long firstRow;
     private final Deque<Batch> unanswered = new ArrayDeque<>();
     private AnswerReader reader;
+    private boolean reached;
     private boolean reading;
-    // The input row that a scalar answer's next message starts with.
+    // The first input row whose answer is not yet whole.
     private long nextRow;
+    // Null while it is open.
+    private Status end;
 
     Stream(long firstRow) {
       this.firstRow = firstRow;
       this.nextRow = firstRow;
-    }
-
-    void start() {
       Metadata headers = gateway.headers();
       headers.put(ERRORS, "rows");
       headers.put(OPTIONS, call.options().toBytes());
       rpc.start(this, headers);
       rpc.sendMessage(Flight.opening(call.function().name(), Schemas.encode(call.arguments())));
-      read();
-      writeWaiting();
     }
 
-    /** Sends what waits. An old stream takes no more, and is replaced once it has answered. */
-    void advance() {
-      if (System.nanoTime() - expiry < 0 && nextRow - firstRow < MAX_STREAM_ROWS) {
-        writeWaiting();
-      } else if (unanswered.isEmpty() && !waiting.isEmpty()) {
-        rpc.halfClose();
-        rpc.request(1);
-        retries.start();
-      }
+    boolean isSpent() {
+      return System.nanoTime() - expiry > 0 || nextRow - firstRow > MAX_STREAM_ROWS;
     }
 
-    private void writeWaiting() {
-      while (!waiting.isEmpty()) {
-        unanswered.add(waiting.element());
-        rpc.sendMessage(waiting.remove().message());
-      }
+    void write(Batch batch) {
+      unanswered.add(batch);
+      rpc.sendMessage(batch.message());
     }
 
     /** Asks for one more message. While the reader lags we do not, which slows the gateway. */
@@ -195,6 +236,7 @@ final class Exchange {
 
     @Override
     public void onHeaders(Metadata headers) {
+      reached = true;
       if (stream == this) {
         retries.reached();
       }
@@ -227,7 +269,7 @@ final class Exchange {
         return;
       }
       read();
-      advance();
+      promoteSuccessor();
     }
 
     private void receive(byte[] message) throws IOException {
@@ -258,16 +300,9 @@ final class Exchange {
 
     @Override
     public void onClose(Status status, Metadata trailers) {
-      if (stream != this) {
-        return;
-      }
-      stream = null;
-      inbox.dropUnfinished();
-      unanswered.descendingIterator().forEachRemaining(waiting::addFirst);
-      // An idle stream's end costs nothing: the next batch opens another.
-      if (!waiting.isEmpty()) {
-        retries.failed(
-            status.isOk() ? Status.UNAVAILABLE.withDescription("the stream ended early") : status);
+      end = status;
+      if (stream == this) {
+        streamEnded();
       }
     }
   }

@@ -31,6 +31,10 @@ public record GatewaySettings(String address, String token, Tls tls, Duration re
 
   public GatewaySettings {
     Addresses.check(Objects.requireNonNull(address, "address"));
+    token = token == null || token.isBlank() ? null : token.strip();
+    if (token != null && !token.chars().allMatch(c -> c >= ' ' && c <= '~')) {
+      throw new IllegalArgumentException("a token must be one line of ASCII");
+    }
     if (retryTimeout.isNegative() || retryTimeout.isZero()) {
       throw new IllegalArgumentException("the retry timeout must be more than zero");
     }

@@ -39,13 +39,17 @@ final class Retries {
     this.giveUp = giveUp;
   }
 
-  /** Makes an attempt, which must be {@link #reached} in time: a frozen peer reports no failure. */
   void start() {
+    awaitContact();
+    attempt.run();
+  }
+
+  /** Gives up unless the gateway is {@link #reached} in time: a frozen peer reports no failure. */
+  void awaitContact() {
     if (outage == null) {
       deadline = System.nanoTime() + gateway.settings().retryTimeout().toNanos();
     }
     after(deadline - System.nanoTime(), this::expire);
-    attempt.run();
   }
 
   /** The gateway took the call. From here on it is the gateway that times the work. */

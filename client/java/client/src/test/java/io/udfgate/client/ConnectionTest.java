@@ -63,7 +63,7 @@ class ConnectionTest {
           gateway
               .settings()
               .withTls(new GatewaySettings.Tls(cert, cert, key))
-              .withToken("a-token-for-this-test");
+              .withToken(Files.readString(token));
       assertThat(upper(good)).isEqualTo("A");
       assertThat(good.toString()).doesNotContain(good.token());
 

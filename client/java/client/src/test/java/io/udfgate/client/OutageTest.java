@@ -172,6 +172,27 @@ class OutageTest {
   }
 
   @Test
+  void aSlowRowOnAnOldStreamHoldsUpNoWorkAndAnswersStayInOrder(@TempDir Path folder)
+      throws Exception {
+    try (var server =
+            TestGateway.start(TestGateway.FUNCTIONS, "127.0.0.1:0", "--only=gated", "--workers=2");
+        var network = new FaultyNetwork(server);
+        var gateway = Gateway.connect(GatewaySettings.of(network.address()))) {
+      var caller = gateway.caller("gated", String.class, String.class);
+      var first = caller.call(folder.resolve("first").toString());
+      Thread.sleep(Connection.REBALANCE_INTERVAL.toMillis());
+      var second = caller.call(Files.createFile(folder.resolve("second")).toString());
+      until("the second row has run", () -> Files.exists(folder.resolve("second.entered")));
+      assertThat(second).isNotDone();
+
+      network.reset();
+      Files.createFile(folder.resolve("first"));
+      assertThat(second.join().value()).isEqualTo("through");
+      assertThat(first).isCompleted();
+    }
+  }
+
+  @Test
   void aTableAnswerThatIsCutOffComesWholeAndOnce() throws Exception {
     try (var network = new FaultyNetwork(TestGateway.shared());
         var gateway = Gateway.connect(GatewaySettings.of(network.address()))) {

@@ -137,6 +137,19 @@ class UdfOperatorTest {
   }
 
   @Test
+  void aNullForAPrimitiveFieldIsAFailedRow() throws Exception {
+    var udf = Udf.of("plus_one", Long.class, JobTest.Mutable.class);
+    try (var harness = new Harness<>(operator(udf, "udfgate.on-error", "skip"))) {
+      harness.open();
+      harness.processElement(null, 0);
+      harness.processElement(1L, 0);
+      harness.endInput();
+      assertThat(harness.extractOutputValues()).map(result -> result.x).containsExactly(2L);
+      assertThat(harness.counter("errors")).isEqualTo(1);
+    }
+  }
+
+  @Test
   void aPandasFunctionGetsFullBatchesAndTheRestAfterTheBundleTime() throws Exception {
     var operator =
         operator(

@@ -33,7 +33,9 @@ public interface Mapping<T> {
 
   /** A record or POJO whose fields' mappings are known better than by reflection. */
   static <T> Mapping<T> of(Class<T> type, Map<String, Mapping<?>> fields) {
-    return Reflection.row(type, field -> fields.get(field.getName()));
+    return Reflection.row(
+        type,
+        field -> field.getType().isPrimitive() ? of(field.getType()) : fields.get(field.getName()));
   }
 
   /** A type that may sit in a row beside the arguments, but can be no argument or result. */

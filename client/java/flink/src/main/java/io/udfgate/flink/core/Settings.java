@@ -83,7 +83,7 @@ public final class Settings {
   private static String token(ReadableConfig settings) throws IOException {
     String file = settings.get(UdfOptions.TOKEN_FILE);
     if (file != null) {
-      return Files.readString(Path.of(file)).strip();
+      return Files.readString(Path.of(file));
     }
     return settings.getOptional(UdfOptions.TOKEN).orElse(System.getenv(TOKEN_VARIABLE));
   }
