@@ -139,10 +139,17 @@ func serveMetrics(address string, gateway *server.Server, log *zap.Logger) (*htt
 	return web, nil
 }
 
+// ballast is never touched, so it takes no memory. It keeps the collector from running all the time, and
+// returning pages that the next batch faults in again, just because little is live between batches.
+var ballast []byte
+
 // tuneCollector lets the heap, which is mostly short-lived batches, grow freely while it is small, and
 // holds it to the gateway's budget. GOGC and GOMEMLIMIT override it.
 func tuneCollector(cacheBytes uint64) {
-	const outsideHeapBytes = 80 << 20
+	const outsideHeapBytes, ballastBytes = 80 << 20, 8 << 20
+	if ballast == nil {
+		ballast = make([]byte, ballastBytes)
+	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
