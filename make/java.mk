@@ -1,5 +1,5 @@
 MVN := mvn --batch-mode --no-transfer-progress --file client/java/pom.xml
-FLINK_VERSIONS := 2.1.3 2.2.1 2.3.0
+FLINK_VERSIONS := 2.1.0 2.2.1 2.3.0
 PYFLINK := .cache/pyflink/.installed
 # Expanded in recipes, once PyFlink is installed.
 FLINK_DISTRIBUTION = $$(.cache/pyflink/bin/find_flink_home.py)

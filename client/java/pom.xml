@@ -21,7 +21,7 @@
     <udfgate.root>${project.basedir}/../../..</udfgate.root>
 
     <!-- The oldest supported Flink, so that one jar runs on all of them. -->
-    <flink.version>2.1.3</flink.version>
+    <flink.version>2.1.0</flink.version>
     <arrow.version>19.0.0</arrow.version>
     <grpc.version>1.85.1</grpc.version>
     <protobuf.version>4.36.2</protobuf.version>

@@ -40,7 +40,7 @@ public final class StandaloneCluster implements AutoCloseable {
     Path lib = Files.createDirectory(folder.resolve("lib"));
     try (Stream<Path> shipped = Files.list(HOME.resolve("lib"))) {
       for (Path jar : Stream.concat(shipped, jars.stream()).toList()) {
-        Files.createSymbolicLink(lib.resolve(jar.getFileName()), jar);
+        Files.copy(jar, lib.resolve(jar.getFileName()));
       }
     }
     jobManager = start("jobmanager", folder, options);

@@ -52,12 +52,13 @@ public final class FraudJob {
         .keyBy(row -> row.transaction().card())
         .process(new VelocityRule())
         .uid("velocity")
-        .map(Json::write)
+        .map(alert -> Json.write(alert))
         .uid("alert-json")
         .sinkTo(sink(brokers, ALERTS))
         .uid("alert-sink");
 
-    DataStream<String> failed = scored.deadLetters().map(Json::write).uid("dead-letter-json");
+    DataStream<String> failed =
+        scored.deadLetters().map(letter -> Json.write(letter)).uid("dead-letter-json");
     failed
         .union(transactions.getSideOutput(Parser.UNREADABLE))
         .sinkTo(sink(brokers, DEAD_LETTERS))

@@ -44,6 +44,9 @@ public final class Demo {
       JobClient job = startJob(broker.address, address);
       List<String> planted = produce(broker.address);
       List<String> found = consume(broker.address, planted.size(), job);
+      if (job.getJobExecutionResult().isDone()) {
+        job.getJobExecutionResult().get();
+      }
       job.cancel().get();
       gateway.destroy();
 
@@ -82,13 +85,21 @@ public final class Demo {
     var config =
         Configuration.fromMap(
             Map.of(
-                "udfgate.address", gateway,
-                "parallelism.default", "2",
-                "rest.bind-address", "127.0.0.1",
-                "jobmanager.bind-host", "127.0.0.1",
+                "udfgate.address",
+                gateway,
+                "parallelism.default",
+                "2",
+                "restart-strategy.type",
+                "none",
+                "rest.bind-address",
+                "127.0.0.1",
+                "jobmanager.bind-host",
+                "127.0.0.1",
                 // These two refuse a job that uses Kryo or has an operator without a uid.
-                "pipeline.generic-types", "false",
-                "pipeline.auto-generate-uids", "false"));
+                "pipeline.generic-types",
+                "false",
+                "pipeline.auto-generate-uids",
+                "false"));
     var env = StreamExecutionEnvironment.getExecutionEnvironment(config);
     FraudJob.define(env, brokers);
     return env.executeAsync("fraud");
