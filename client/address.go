@@ -43,14 +43,15 @@ func checkAddress(address string) error {
 // A finder turns addresses into targets. Whatever cannot be looked up keeps its last answer, so that
 // a fault in discovery does not take away gateways that work.
 type finder struct {
-	given    []string
-	resolver func(context.Context) ([]string, error)
-	resolved []string
-	known    map[string][]target
+	given     []string
+	resolver  func(context.Context) ([]string, error)
+	lookUpIPs func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	resolved  []string
+	known     map[string][]target
 }
 
 func newFinder(addresses string, resolver func(context.Context) ([]string, error)) (*finder, error) {
-	f := &finder{resolver: resolver}
+	f := &finder{resolver: resolver, lookUpIPs: net.DefaultResolver.LookupNetIP}
 	if addresses == "" && resolver != nil {
 		return f, nil
 	}
@@ -79,7 +80,7 @@ func (f *finder) find(ctx context.Context) (targets []target, failures error) {
 	}
 	known := map[string][]target{}
 	for _, address := range slices.Concat(f.given, f.resolved) {
-		found, err := lookUp(ctx, address)
+		found, err := f.lookUp(ctx, address)
 		if err != nil {
 			found, failures = f.known[address], errors.Join(failures, fmt.Errorf("%s: %w", address, err))
 		}
@@ -90,7 +91,7 @@ func (f *finder) find(ctx context.Context) (targets []target, failures error) {
 	return targets, failures
 }
 
-func lookUp(ctx context.Context, address string) ([]target, error) {
+func (f *finder) lookUp(ctx context.Context, address string) ([]target, error) {
 	if err := checkAddress(address); err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func lookUp(ctx context.Context, address string) ([]target, error) {
 		return []target{{address, address}}, nil
 	}
 	host, port, _ := net.SplitHostPort(address)
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	ips, err := f.lookUpIPs(ctx, "ip", host)
 	if err != nil {
 		return nil, err
 	}

@@ -2,16 +2,13 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
-	"unsafe"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"google.golang.org/grpc/codes"
 
 	"github.com/udfgate/udfgate/client/internal/columns"
-	"github.com/udfgate/udfgate/internal/sqltype"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
 
@@ -83,6 +80,18 @@ func (f form) check(signature *udfgatev1.Signature) error {
 	return callErrorf(codes.InvalidArgument, "%s %s", signature.GetName(), remedy)
 }
 
+// argumentTypes gives the types that the function sees in these columns.
+func (f form) argumentTypes(columnTypes []arrow.DataType) []arrow.DataType {
+	types := slices.Clone(columnTypes)
+	if f.carried {
+		types = types[:len(types)-2]
+	}
+	for i := 0; f.groups && i < len(types); i++ {
+		types[i] = types[i].(*arrow.ListType).Elem()
+	}
+	return types
+}
+
 func bindFunc[In, Out any](ctx context.Context, c *Client, name string, options []BindOption, form form,
 	newInput func(wanted []arrow.DataType) (*columns.Input, error), newReader func(arrow.DataType) (reader[Out], error),
 ) (*Func[In, Out], error) {
@@ -99,6 +108,9 @@ func bindFunc[In, Out any](ctx context.Context, c *Client, name string, options 
 	f := new(Func[In, Out])
 	if err == nil {
 		f.input, err = newInput(wanted)
+	}
+	if err == nil {
+		err = checkGivenTypes(form.argumentTypes(f.input.Types), wanted, settings.argumentTypes)
 	}
 	if err != nil {
 		return nil, callErrorf(codes.InvalidArgument, "the arguments of %s: %v", signature.GetName(), err)
@@ -117,53 +129,4 @@ func bindFunc[In, Out any](ctx context.Context, c *Client, name string, options 
 		return nil, callErrorf(codes.InvalidArgument, "the result of %s: %v", signature.GetName(), err)
 	}
 	return f, nil
-}
-
-// wantedTypes gives each argument's type from the caller, or else from the function, or else nil.
-func wantedTypes(signature *udfgatev1.Signature, given []string) ([]arrow.DataType, error) {
-	wanted := make([]arrow.DataType, max(len(given), len(signature.GetParameters())))
-	for i := range wanted {
-		var text string
-		if i < len(given) {
-			text = given[i]
-		}
-		if text == "" && i < len(signature.GetParameters()) {
-			text = signature.GetParameters()[i].GetType()
-		}
-		if text == "" {
-			continue
-		}
-		var err error
-		if wanted[i], err = sqltype.Parse(text); err != nil {
-			return nil, err
-		}
-	}
-	return wanted, nil
-}
-
-func rowInput[In any](wanted []arrow.DataType) (*columns.Input, error) {
-	return columns.Arguments(reflect.TypeFor[In](), wanted)
-}
-
-func groupInput[In any](wanted []arrow.DataType) (*columns.Input, error) {
-	row, err := rowInput[In](wanted)
-	if err != nil {
-		return nil, err
-	}
-	return columns.Grouped(row, reflect.TypeFor[In]()), nil
-}
-
-func updateInput[In any](wanted []arrow.DataType) (*columns.Input, error) {
-	rows, rowsErr := groupInput[In](wanted)
-	from, fromErr := rowInput[[]Accumulator](nil)
-	retract, retractErr := rowInput[[]bool](nil)
-	if err := errors.Join(rowsErr, fromErr, retractErr); err != nil {
-		return nil, err
-	}
-	var update Update[In]
-	return columns.Join(
-		columns.Part{Name: "Rows", Offset: unsafe.Offsetof(update.Rows), Input: rows},
-		columns.Part{Name: "From", Offset: unsafe.Offsetof(update.From), Input: from},
-		columns.Part{Name: "Retract", Offset: unsafe.Offsetof(update.Retract), Input: retract},
-	), nil
 }

@@ -66,13 +66,14 @@ func (f *Func[In, Out]) prepare(rows []In, results []Result[Out]) (request, erro
 	}
 	sent := selection{count: len(rows)}
 	for sent.count > 0 {
-		addresses, failed := make([]unsafe.Pointer, sent.count), false
-		for i := range addresses {
-			addresses[i] = unsafe.Pointer(&rows[sent.at(i)])
+		scratch, failed := columns.NewScratch(sent.count), false
+		for i := range scratch.Addresses {
+			scratch.Addresses[i] = unsafe.Pointer(&rows[sent.at(i)])
 		}
-		data := f.input.Encode(addresses, func(i int, err error) {
+		data := f.input.Encode(scratch.Addresses, func(i int, err error) {
 			results[sent.at(i)].Err, failed = conversionError("argument", err), true
 		})
+		scratch.Release()
 		if failed {
 			sent = withoutErrors(results)
 			continue
@@ -88,7 +89,9 @@ func (f *Func[In, Out]) prepare(rows []In, results []Result[Out]) (request, erro
 }
 
 func (f *Func[In, Out]) store(a answer, sent selection, results []Result[Out]) {
-	outputs := make([]unsafe.Pointer, sent.count)
+	scratch := columns.NewScratch(sent.count)
+	defer scratch.Release()
+	outputs := scratch.Addresses
 	for row := range outputs {
 		outputs[row] = unsafe.Pointer(&results[sent.at(row)].Value)
 	}

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -37,8 +38,8 @@ func TestRowErrorsStayWithTheirRowsAtEveryBatchSize(t *testing.T) {
 				wantEqual(t, result, client.Result[int64]{Value: 1000 / rows[i].B})
 				continue
 			}
-			failure := wantRowError(t, result.Err, exception, "ZeroDivisionError", "functions.py:")
-			if !strings.Contains(failure.Traceback, "divide") {
+			wantRowError(t, result.Err, exception, "ZeroDivisionError", "functions.py:")
+			if failure, _ := errors.AsType[*client.RowError](result.Err); !strings.Contains(failure.Traceback, "divide") {
 				t.Errorf("the traceback is %q", failure.Traceback)
 			}
 		}
@@ -131,8 +132,8 @@ func TestCarriedAccumulators(t *testing.T) {
 
 func TestBindRefusesWhatCannotWork(t *testing.T) {
 	ctx, c := t.Context(), connect(t, address)
-	_, err := client.Bind[int64, int64](ctx, c, "devide")
-	wantCallError(t, err, codes.NotFound, "divide")
+	_, err := client.Bind[int64, int64](ctx, c, "divid")
+	wantCallError(t, err, codes.NotFound, "functions.divide")
 	_, err = client.Bind[int64, int64](ctx, c, "divide")
 	wantCallError(t, err, codes.InvalidArgument, "2")
 	_, err = client.Bind[string, int64](ctx, c, "narrow")
@@ -147,6 +148,10 @@ func TestBindRefusesWhatCannotWork(t *testing.T) {
 	wantCallError(t, err, codes.InvalidArgument, "use BindAggregate")
 	_, err = client.Bind[string, string](ctx, c, "describe", client.ArgumentTypes("DATUM"))
 	wantCallError(t, err, codes.InvalidArgument, "DATUM is unknown")
+	_, err = client.Bind[float64, string](ctx, c, "describe", client.ArgumentTypes("DECIMAL(5, 2)"))
+	wantCallError(t, err, codes.InvalidArgument, "argument 1 makes DOUBLE rather than DECIMAL(5, 2)")
+	_, err = client.BindAggregate[int, int](ctx, c, "total", client.ArgumentTypes("INT", "INT"))
+	wantCallError(t, err, codes.InvalidArgument, "2 types for 1")
 	_, err = client.Bind[string, string](ctx, c, "describe", client.TimeZone("Mars/Olympus"))
 	wantCallError(t, err, codes.InvalidArgument, "Mars/Olympus")
 }

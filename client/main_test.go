@@ -102,14 +102,13 @@ const (
 	conversion = udfgatev1.ErrorKind_ERROR_KIND_CONVERSION
 )
 
-func wantRowError(t *testing.T, err error, kind udfgatev1.ErrorKind, texts ...string) *client.RowError {
+func wantRowError(t *testing.T, err error, kind udfgatev1.ErrorKind, texts ...string) {
 	t.Helper()
 	failure, ok := errors.AsType[*client.RowError](err)
 	if !ok || failure.Kind != kind {
 		t.Fatalf("got %#v, want a RowError of the kind %s", err, kind)
 	}
 	wantText(t, err, texts...)
-	return failure
 }
 
 // A gate is the folder through which a test sees and holds the rows of gated, slow and needs_database.

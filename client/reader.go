@@ -38,13 +38,14 @@ func readTables[Row any](resultType arrow.DataType) (reader[[]Row], error) {
 			}
 		}
 		for _, m := range a {
-			targets := make([]unsafe.Pointer, m.batch.NumRows())
+			targets := columns.NewScratch(int(m.batch.NumRows()))
 			m.eachOutputRow(outputs, func(position int, row int32) {
 				table := (*[]Row)(outputs[row])
 				*table = (*table)[:len(*table)+1]
-				targets[position] = unsafe.Pointer(&(*table)[len(*table)-1])
+				targets.Addresses[position] = unsafe.Pointer(&(*table)[len(*table)-1])
 			})
-			decode(m.results(), targets, func(position int, err error) { fail(m.inputRow(position), err) })
+			decode(m.results(), targets.Addresses, func(position int, err error) { fail(m.inputRow(position), err) })
+			targets.Release()
 		}
 	}, err
 }

@@ -24,8 +24,8 @@ type goal struct {
 	// lowerIsBetter makes ratio the most that udfgate's figure may be over the peer's, rather than the least.
 	lowerIsBetter bool
 	ratio         float64
-	// limit, which race fills in, is the best ratio that anything could reach.
-	limit string
+	// limit, if it has figures, did only the part of the work that nobody can avoid.
+	limit score
 }
 
 // A score is a contender's figures, in ascending order.
@@ -57,11 +57,18 @@ func (o outcome) missed() bool {
 	return o.ratio() < o.goal.ratio
 }
 
-// race measures the contenders in turn, so that a slow spell of the machine falls on them all, after
-// one round of warm-up. It sets each of ours against the best of the peers. A limit is a contender that
-// does only the part of the work which nobody can avoid.
-func race(work string, g goal, ours, peers []contender, limits ...contender) ([]outcome, error) {
-	contenders := slices.Concat(ours, peers, limits)
+// race sets each of ours against the best of the peers.
+func race(work string, g goal, ours, peers []contender) ([]outcome, error) {
+	scores, err := measure(work, g.unit, slices.Concat(ours, peers))
+	if err != nil {
+		return nil, err
+	}
+	return g.judge(work, scores[:len(ours)], scores[len(ours):]), nil
+}
+
+// measure takes the contenders in turn, so that a slow spell of the machine falls on them all, after
+// one round of warm-up.
+func measure(work, unit string, contenders []contender) ([]score, error) {
 	scores := make([]score, len(contenders))
 	for round := range 1 + *rounds {
 		for i, c := range contenders {
@@ -77,36 +84,40 @@ func race(work string, g goal, ours, peers []contender, limits ...contender) ([]
 	}
 	for _, s := range scores {
 		slices.Sort(s.figures)
-		log.Printf("%s, %s: %s %s", work, s.name, s, g.unit)
+		log.Printf("%s, %s: %s %s", work, s.name, s, unit)
 	}
-	best := slices.MaxFunc(scores[len(ours):][:len(peers)], func(a, b score) int {
+	return scores, nil
+}
+
+func (g goal) judge(work string, ours, peers []score) []outcome {
+	best := slices.MaxFunc(peers, func(a, b score) int {
 		if g.lowerIsBetter {
 			a, b = b, a
 		}
 		return cmp.Compare(median(a.figures), median(b.figures))
 	})
-	for _, s := range scores[len(ours)+len(peers):] {
-		g.limit = fmt.Sprintf("%s: %.2fx", s.name, median(s.figures)/median(best.figures))
-	}
 	outcomes := make([]outcome, len(ours))
-	for i := range outcomes {
-		outcomes[i] = outcome{work, g, scores[i], best}
+	for i := range ours {
+		outcomes[i] = outcome{work, g, ours[i], best}
 	}
-	return outcomes, nil
+	return outcomes
 }
 
 func printTable(out io.Writer, outcomes []outcome) {
 	fmt.Fprintf(out, "\nMedian and range of %d rounds, on %d cores.\n\n", *rounds, runtime.NumCPU())
-	fmt.Fprintln(out, "| Work | Unit | udfgate | Best peer | Ratio | Target | Limit |\n|---|---|---|---|---|---|---|")
+	fmt.Fprintln(out, "| Work | Unit | udfgate | Peer | Ratio | Target | Limit |\n|---|---|---|---|---|---|---|")
 	for _, o := range outcomes {
-		bound, verdict := "at least", ""
+		bound, verdict, limit := "at least", "", ""
 		if o.goal.lowerIsBetter {
 			bound = "at most"
 		}
 		if o.missed() {
 			verdict = ", missed"
 		}
+		if best := o.goal.limit; best.figures != nil {
+			limit = fmt.Sprintf("%s: %.2fx", best.name, median(best.figures)/median(o.peer.figures))
+		}
 		fmt.Fprintf(out, "| %s, %s | %s | %s | %s: %s | %.2fx | %s %gx%s | %s |\n",
-			o.work, o.ours.name, o.goal.unit, o.ours, o.peer.name, o.peer, o.ratio(), bound, o.goal.ratio, verdict, o.goal.limit)
+			o.work, o.ours.name, o.goal.unit, o.ours, o.peer.name, o.peer, o.ratio(), bound, o.goal.ratio, verdict, limit)
 	}
 }

@@ -1,4 +1,4 @@
-"""Functions whose every answer the soak test can work out. It rewrites VERSION before each reload."""
+"""Functions whose every answer the soak test can work out. It rewrites VERSION for each reload."""
 
 from __future__ import annotations
 

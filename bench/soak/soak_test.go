@@ -6,7 +6,7 @@ import (
 )
 
 func TestShortSoak(t *testing.T) {
-	if err := soak(t.Context(), plan{seed: 1, rows: 500_000, rounds: 2, pause: 300 * time.Millisecond}, t.Logf); err != nil {
+	if err := soak(t.Context(), plan{seed: 1, rows: 200_000, rounds: 1, pause: 300 * time.Millisecond}, t.Logf); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -7,7 +7,16 @@ import os
 import time
 from pathlib import Path
 
-from udfgate import AggregateFunction, Row, TableAggregateFunction, Unavailable, udaf, udf, udtaf, udtf
+from udfgate import (
+    AggregateFunction,
+    Row,
+    TableAggregateFunction,
+    Unavailable,
+    udaf,
+    udf,
+    udtaf,
+    udtf,
+)
 
 
 @udf(result_type="BIGINT")
@@ -41,7 +50,9 @@ async def later(x):
 
 arrow_same = udf(lambda x: x, result_type="BIGINT", func_type="arrow")
 arrow_same_text = udf(lambda x: x, result_type="STRING", func_type="arrow", row_independent=True)
-arrow_same_vector = udf(lambda x: x, result_type="ARRAY<FLOAT>", func_type="arrow", row_independent=True)
+arrow_same_vector = udf(
+    lambda x: x, result_type="ARRAY<FLOAT>", func_type="arrow", row_independent=True
+)
 
 
 @udf(result_type="BIGINT", func_type="pandas", row_independent=True)
@@ -93,7 +104,9 @@ class TopTwo(TableAggregateFunction):
             yield Row(value, rank)
 
 
-top_two = udtaf(TopTwo(), result_type="ROW<`value` BIGINT, `rank` INT>", accumulator_type="ARRAY<BIGINT>")
+top_two = udtaf(
+    TopTwo(), result_type="ROW<`value` BIGINT, `rank` INT>", accumulator_type="ARRAY<BIGINT>"
+)
 
 
 @udaf(result_type="DOUBLE", func_type="pandas")

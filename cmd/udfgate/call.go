@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 	"unicode/utf8"
 
@@ -40,7 +42,9 @@ func newCallCommand() *cobra.Command {
   udfgate call score --input users.csv --args age:INT,country --output scored.parquet
   udfgate call average --input sales.parquet --args amount --group-by shop`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error { return f.run(command, args[0]) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return cleanUpBeforeSIGPIPE(func() error { return f.run(command, args[0]) })
+		},
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -57,6 +61,18 @@ func newCallCommand() *cobra.Command {
 	flags.DurationVar(&f.retryTimeout, "retry-timeout", 2*time.Minute, "how long to ride out an outage once the gateway has answered")
 	f.target.register(flags)
 	return command
+}
+
+// cleanUpBeforeSIGPIPE lets work run its deferred calls before a closed output ends the process.
+func cleanUpBeforeSIGPIPE(work func() error) error {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	err := work()
+	signal.Reset(syscall.SIGPIPE)
+	if errors.Is(err, syscall.EPIPE) {
+		// Go raises the signal only for a write.
+		fmt.Println()
+	}
+	return err
 }
 
 // A callPlan is what the flags mean, once they are known to be sound.
@@ -127,6 +143,9 @@ func (f *callFlags) run(command *cobra.Command, function string) error {
 	totals, err := f.call(command.Context(), function, &plan, input, output, progress)
 	if _, misused := errors.AsType[filecall.UsageError](err); misused {
 		return usageError(err)
+	}
+	if err != nil && command.Context().Err() != nil {
+		return errors.New("interrupted before the last row")
 	}
 	if err != nil {
 		return err

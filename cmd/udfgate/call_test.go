@@ -151,7 +151,7 @@ func callFailedRows(s shell) {
 }
 
 func callRefusals(s shell) {
-	s.run("call devide", "", 1, "divide")
+	s.run("call divid", "", 1, "functions.divide")
 	s.run("call divide", `{"a":1,"c":2}`, 1, `no column "b"`, "--args")
 	s.run("call divide --args a", `{"a":1}`, 1, "2")
 	s.run("call later", `{"x":1}`+"\n"+`{"x":"1"}`, 1, "line 2", "--args x:STRING")
@@ -250,6 +250,19 @@ def greet(name, greeting="hello"):
 `)
 	s.gives("call greet --source greet.py", `{"name":"Zoë"}`, `{"name":"Zoë","result":"hello Zoë","error":null}`)
 	s.gives("call greet --source greet.py", `{"greeting":"hi","name":"Zoë"}`, `{"greeting":"hi","name":"Zoë","result":"hi Zoë","error":null}`)
+
+	// A reader that has seen enough, as head has, ends the command quietly and with nothing left behind.
+	command, temporary := s.command("call greet --source greet.py"), t.TempDir()
+	var messages strings.Builder
+	command.Stdin, command.Stderr, command.Env = strings.NewReader(`{"name":"a"}`), &messages, append(command.Env, "TMPDIR="+temporary)
+	output, _ := command.StdoutPipe()
+	s.must(command.Start())
+	s.must(output.Close())
+	s.equal(fmt.Sprint(command.Wait()), "signal: broken pipe")
+	if left, _ := os.ReadDir(temporary); len(left) > 0 || strings.Contains(messages.String(), "udfgate:") {
+		t.Errorf("it left %v and said %s", left, &messages)
+	}
+
 	s.write("broken.py", "def (")
 	s.run("list --source broken.py", "", 1, "SyntaxError")
 }

@@ -19,7 +19,9 @@ FEATURES = ["alcohol", "flavanoids", "color_intensity", "proline"]
 def main(folder: Path) -> None:
     data = load_wine(as_frame=True)
     wines = data.frame[FEATURES].assign(cultivar=data.target_names[data.target])
-    seen, unseen = train_test_split(wines, test_size=0.4, stratify=wines["cultivar"], random_state=0)
+    seen, unseen = train_test_split(
+        wines, test_size=0.4, stratify=wines["cultivar"], random_state=0
+    )
     model = make_pipeline(StandardScaler(), LogisticRegression())
     model.fit(seen[FEATURES].to_numpy(), seen["cultivar"])
 

@@ -12,12 +12,23 @@ class Classify(ScalarFunction):
         self.model = joblib.load(context.get_job_parameter("model", "model.joblib"))
 
     def eval(
-        self, alcohol: pd.Series, flavanoids: pd.Series, color_intensity: pd.Series, proline: pd.Series
+        self,
+        alcohol: pd.Series,
+        flavanoids: pd.Series,
+        color_intensity: pd.Series,
+        proline: pd.Series,
     ) -> pd.DataFrame:
-        chances = self.model.predict_proba(np.column_stack([alcohol, flavanoids, color_intensity, proline]))
+        chances = self.model.predict_proba(
+            np.column_stack([alcohol, flavanoids, color_intensity, proline])
+        )
         return pd.DataFrame(
-            {"cultivar": self.model.classes_[chances.argmax(axis=1)], "confidence": chances.max(axis=1)}
+            {
+                "cultivar": self.model.classes_[chances.argmax(axis=1)],
+                "confidence": chances.max(axis=1),
+            }
         )
 
 
-classify = udf(Classify(), result_type="ROW<cultivar STRING, confidence DOUBLE>", func_type="pandas")
+classify = udf(
+    Classify(), result_type="ROW<cultivar STRING, confidence DOUBLE>", func_type="pandas"
+)

@@ -167,7 +167,7 @@ func (a *aggregation) carry(ctx context.Context, g group) error {
 	}
 	var function *client.ArrowFunc
 	var answer *client.ArrowAnswer
-	var accumulator arrow.Array = array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary).NewArray()
+	accumulator := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary).NewArray()
 	for p, err := range g.allPieces {
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package filecall
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"testing"
 
@@ -46,4 +47,26 @@ func TestGroupsKeepTheirRowsInOrderWhenSpilled(t *testing.T) {
 			t.Fatalf("the groups differ: %v", err)
 		}
 	})
+}
+
+func TestManySmallGroupsAreSpilledDirectly(t *testing.T) {
+	const keys = 3 * manyGroups
+	WithGroupMemory(t, 2*manyGroups*groupOverhead)
+	grouper := newGrouper()
+	defer grouper.close()
+	for i := range 3 * keys {
+		if err := grouper.add(fmt.Append(nil, i%keys), piece{1, []byte{byte(i / keys)}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	whole := map[string]bool{}
+	err := grouper.each(func(g group) error {
+		if g.pieces[0].rows == 3 && bytes.Equal(g.pieces[0].packed, []byte{0, 1, 2}) {
+			whole[g.key] = true
+		}
+		return nil
+	})
+	if err != nil || !grouper.direct || len(whole) != keys {
+		t.Errorf("%d groups are whole: %v", len(whole), err)
+	}
 }

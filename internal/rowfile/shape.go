@@ -23,10 +23,8 @@ type shape struct {
 	kind jx.Type
 	// mixed means that no type holds them all, so they are kept as text.
 	mixed bool
-	// For numbers: whether any has a fraction or exponent, and the most digits that an integer has.
-	fractional bool
-	digits     int
-	pastInt64  bool
+	// For numbers: whether any has a fraction or exponent, and how large the integers get.
+	fractional, pastDouble, pastInt64 bool
 
 	element *shape
 	keys    keyIndex
@@ -102,15 +100,14 @@ func (s *shape) learnNumber(number []byte) error {
 			break
 		}
 	}
-	if len(digits) > 18 {
-		_, err := strconv.ParseInt(string(number), 10, 64)
-		s.pastInt64 = s.pastInt64 || err != nil
+	if len(digits) > 15 {
+		value, err := strconv.ParseInt(view(number), 10, 64)
+		s.pastDouble, s.pastInt64 = s.pastDouble || value > 1<<53 || value < -1<<53, s.pastInt64 || err != nil
 	}
-	s.digits = max(s.digits, len(digits))
 	switch {
-	case s.digits > 38:
+	case len(digits) > 38:
 		return s.mix(errors.New("has an integer of more than 38 digits"))
-	case s.digits > 15 && s.fractional:
+	case s.pastDouble && s.fractional:
 		return s.mix(errors.New("mixes fractions with integers too long for a DOUBLE"))
 	}
 	return nil

@@ -130,8 +130,8 @@ func parseFloat(text string, bits int) (float64, error) {
 		return 0, errNumber
 	}
 	// Every integer of up to 15 digits is a float64. A longer one may be an id, which rounding would ruin.
-	if bits == 64 && len(text) > 15 && !strings.ContainsAny(text, ".eE") {
-		digits, size := strings.TrimLeft(text, "+-0"), math.Abs(value)
+	if whole := strings.TrimSuffix(text, ".0"); bits == 64 && len(whole) > 15 && !strings.ContainsAny(whole, ".eE") {
+		digits, size := strings.TrimLeft(whole, "+-0"), math.Abs(value)
 		if size != 0 && digits != strconv.FormatFloat(size, 'f', 0, 64) && digits != strconv.FormatFloat(size, 'f', -1, 64) {
 			return 0, errors.New("it would be rounded; use BIGINT or DECIMAL(p, s)")
 		}

@@ -86,6 +86,7 @@ func TestTextThatDoesNotFit(t *testing.T) {
 		{"FLOAT", "1e39", "out of range"},
 		{"DOUBLE", "1,234.5", "write a number"},
 		{"DOUBLE", "9007199254740993", "rounded"},
+		{"DOUBLE", "-9007199254740993.0", "rounded"},
 		{"DECIMAL(5, 2)", "1000", "out of range"},
 		{"DECIMAL(5, 2)", "1.005", "fraction digits"},
 		{"DATE", "01/02/2024", "2024-02-29"},

@@ -9,7 +9,11 @@ from typing import Any
 import bodies
 from arrow_udf import UdfServer, udf, udtf
 
-SCALARS = [(bodies.scale, "BIGINT", "BIGINT"), (bodies.shout, "VARCHAR", "VARCHAR"), (bodies.user_id, "VARCHAR", "BIGINT")]
+SCALARS = [
+    (bodies.scale, "BIGINT", "BIGINT"),
+    (bodies.shout, "VARCHAR", "VARCHAR"),
+    (bodies.user_id, "VARCHAR", "BIGINT"),
+]
 
 
 def over_batch(body: Callable[[Any], Any]) -> Callable[[list[Any]], list[Any]]:
@@ -22,7 +26,9 @@ def main() -> None:
         server.add_function(udtf("VARCHAR", "VARCHAR")(bodies.words))
         for body, argument, result in SCALARS:
             server.add_function(udf(argument, result)(body))
-            server.add_function(udf(argument, result, name=f"{body.__name__}_batch", batch=True)(over_batch(body)))
+            server.add_function(
+                udf(argument, result, name=f"{body.__name__}_batch", batch=True)(over_batch(body))
+            )
     print(f"127.0.0.1:{server.port}", flush=True)
     sys.stdin.read()
     os._exit(0)

@@ -13,6 +13,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -27,8 +28,8 @@ func (fail Fail) inField(name string) Fail {
 	return func(position int, err error) { fail(position, fmt.Errorf("%s: %w", name, err)) }
 }
 
-// Addresses lists where each element of values is.
-func Addresses[T any](values []T) []unsafe.Pointer {
+// addressesOf lists where each element of values is.
+func addressesOf[T any](values []T) []unsafe.Pointer {
 	addresses := make([]unsafe.Pointer, len(values))
 	for i := range values {
 		addresses[i] = unsafe.Pointer(&values[i])
@@ -36,12 +37,31 @@ func Addresses[T any](values []T) []unsafe.Pointer {
 	return addresses
 }
 
+// A Scratch is a list of addresses that is used again, which spares the garbage collector most of the
+// work that a batch would give it.
+type Scratch struct{ Addresses []unsafe.Pointer }
+
+var scratches = sync.Pool{New: func() any { return new(Scratch) }}
+
+// NewScratch gives a list of nil addresses.
+func NewScratch(length int) *Scratch {
+	s := scratches.Get().(*Scratch)
+	s.Addresses = slices.Grow(s.Addresses[:0], length)[:length]
+	return s
+}
+
+// Release ends the use of the list.
+func (s *Scratch) Release() {
+	clear(s.Addresses)
+	scratches.Put(s)
+}
+
 // shifted lists the addresses of one field of the structs at the given ones.
-func shifted(structs []unsafe.Pointer, offset uintptr) []unsafe.Pointer {
-	fields := make([]unsafe.Pointer, len(structs))
+func shifted(structs []unsafe.Pointer, offset uintptr) *Scratch {
+	fields := NewScratch(len(structs))
 	for i, address := range structs {
 		if address != nil {
-			fields[i] = unsafe.Add(address, offset)
+			fields.Addresses[i] = unsafe.Add(address, offset)
 		}
 	}
 	return fields

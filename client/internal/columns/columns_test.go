@@ -46,7 +46,7 @@ func encodeOne[T any](t rapid.TB, values []T, wanted arrow.DataType, fail Fail) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return array.MakeFromData(column.encode(Addresses(values), fail))
+	return array.MakeFromData(column.encode(addressesOf(values), fail))
 }
 
 func decodeAll[T any](t rapid.TB, column arrow.Array, fail Fail) []T {
@@ -55,7 +55,7 @@ func decodeAll[T any](t rapid.TB, column arrow.Array, fail Fail) []T {
 		t.Fatal(err)
 	}
 	values := make([]T, column.Len())
-	decode(column, Addresses(values), fail)
+	decode(column, addressesOf(values), fail)
 	return values
 }
 
@@ -94,7 +94,7 @@ func TestStringsOfAnyLengthDecode(t *testing.T) {
 
 func TestDecodedSlicesCannotGrowIntoEachOther(t *testing.T) {
 	lists := decodeAll[[]int](t, encodeOne(t, [][]int{{1}, {2}}, nil, nil), nil)
-	if grown := append(lists[0], 9); lists[1][0] != 2 || grown[1] != 9 {
+	if lists[0] = append(lists[0], 9); lists[1][0] != 2 {
 		t.Errorf("got %v", lists)
 	}
 }

@@ -264,7 +264,9 @@ func rowDecoder(dataType *arrow.StructType, goType reflect.Type) (Decoder, error
 	}
 	return func(column arrow.Array, targets []unsafe.Pointer, fail Fail) {
 		for i, member := range chosen {
-			decoders[i](column.(*array.Struct).Field(i), shifted(targets, member.offset), fail.inField(member.name))
+			fields := shifted(targets, member.offset)
+			decoders[i](column.(*array.Struct).Field(i), fields.Addresses, fail.inField(member.name))
+			fields.Release()
 		}
 	}, nil
 }

@@ -186,7 +186,7 @@ func listEncoder(goType reflect.Type, wanted arrow.DataType, depth int) (*encode
 		for i, value := range values {
 			views[i] = sliceHeader{value, length, length}
 		}
-		return encodeSlices(Addresses(views), fail)
+		return encodeSlices(addressesOf(views), fail)
 	}
 	arrayBytes := func(value unsafe.Pointer) int { return element.runBytes(value, length, stride) }
 	return &encoder{dataType, encodeArrays, size{offsetBytes, arrayBytes}}, nil

@@ -104,7 +104,9 @@ func Join(parts ...Part) *Input {
 	joined.Encode = func(values []unsafe.Pointer, fail Fail) []arrow.ArrayData {
 		columns := make([]arrow.ArrayData, 0, len(joined.Types))
 		for _, part := range parts {
-			columns = append(columns, part.Input.Encode(shifted(values, part.Offset), fail.inField(part.Name))...)
+			fields := shifted(values, part.Offset)
+			columns = append(columns, part.Input.Encode(fields.Addresses, fail.inField(part.Name))...)
+			fields.Release()
 		}
 		return columns
 	}
