@@ -67,7 +67,7 @@ func (r *run) keysAndRows(batch *rowfile.Batch) (keys, rows arrow.RecordBatch, e
 		choices[i] = choice{column, column.Type}
 	}
 	if keys, err = r.recordOf(batch, choices); err == nil {
-		rows, err = r.argumentsOf(batch)
+		rows, err = r.ArgumentsOf(batch)
 	}
 	return keys, rows, err
 }
@@ -148,13 +148,14 @@ func (a *aggregation) listsOf(groups []group) arrow.RecordBatch {
 	}
 	fields, lists := a.rowSchema.Fields(), make([]arrow.Array, a.rowSchema.NumFields())
 	for i, values := range builder.Finish().Columns() {
-		lists[i] = listsAt(offsets, values)
+		lists[i] = ListsAt(offsets, values)
 		fields[i].Type = lists[i].DataType()
 	}
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), lists, int64(len(groups)))
 }
 
-func listsAt(offsets []int32, values arrow.Array) arrow.Array {
+// ListsAt cuts values into lists, each of which runs from one offset to the next.
+func ListsAt(offsets []int32, values arrow.Array) arrow.Array {
 	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(offsets))}
 	return array.MakeFromData(array.NewData(arrow.ListOf(values.DataType()), len(offsets)-1, buffers, []arrow.ArrayData{values.Data()}, 0, 0))
 }
@@ -191,7 +192,7 @@ func (a *aggregation) carry(ctx context.Context, g group) error {
 }
 
 func withAccumulator(lists arrow.RecordBatch, accumulator arrow.Array) arrow.RecordBatch {
-	from := listsAt([]int32{0, int32(accumulator.Len())}, accumulator)
+	from := ListsAt([]int32{0, int32(accumulator.Len())}, accumulator)
 	retract := array.MakeArrayOfNull(memory.DefaultAllocator, arrow.ListOf(arrow.FixedWidthTypes.Boolean), 1)
 	fields := append(lists.Schema().Fields(),
 		arrow.Field{Name: "from", Type: from.DataType(), Nullable: true}, arrow.Field{Name: "retract", Type: retract.DataType(), Nullable: true})

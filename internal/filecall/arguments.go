@@ -139,7 +139,8 @@ func (j *Job) argumentsByName(batch *rowfile.Batch) ([]Argument, error) {
 	return arguments[:min(count, len(arguments))], nil
 }
 
-func (j *Job) argumentsOf(batch *rowfile.Batch) (arrow.RecordBatch, error) {
+// ArgumentsOf gives the columns of a batch that are the arguments, as their types.
+func (j *Job) ArgumentsOf(batch *rowfile.Batch) (arrow.RecordBatch, error) {
 	choices, err := j.chooseArguments(batch)
 	if err != nil {
 		return nil, err

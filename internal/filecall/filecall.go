@@ -79,7 +79,7 @@ type run struct {
 // Run writes each input row with its result and error. An aggregate writes each group's key instead.
 // If the input turns out to be malformed, the batches before the fault are still written.
 func (j *Job) Run(ctx context.Context) (Totals, error) {
-	if len(j.GroupBy) > 0 && !j.aggregates() {
+	if len(j.GroupBy) > 0 && !j.Aggregates() {
 		return Totals{}, UsageError{fmt.Errorf("--group-by needs an aggregate, and %s is not one", j.Function.GetName())}
 	}
 	r := &run{Job: j, tasks: make(chan *task, batchesInFlight), pace: newPace()}
@@ -101,7 +101,8 @@ func (j *Job) Run(ctx context.Context) (Totals, error) {
 	return totals, j.Output.Close()
 }
 
-func (j *Job) aggregates() bool {
+// Aggregates says whether the function takes groups of rows.
+func (j *Job) Aggregates() bool {
 	kind := j.Function.GetKind()
 	return kind == udfgatev1.Kind_KIND_AGGREGATE || kind == udfgatev1.Kind_KIND_PANDAS_AGGREGATE ||
 		kind == udfgatev1.Kind_KIND_TABLE_AGGREGATE
@@ -110,18 +111,18 @@ func (j *Job) aggregates() bool {
 func (j *Job) inputError(err error) error { return fmt.Errorf("%s: %w", j.InputName, err) }
 
 func (r *run) read(ctx context.Context) error {
-	if _, err := r.chooseArguments(r.Input.Header()); err != nil || r.FixedColumns || r.aggregates() {
+	if _, err := r.chooseArguments(r.Input.Header()); err != nil || r.FixedColumns || r.Aggregates() {
 		// A missing key may yet come.
 		if err := r.Input.Settle(); err != nil {
 			return r.inputError(err)
 		}
 	}
-	if r.aggregates() {
+	if r.Aggregates() {
 		return r.readGroups(ctx)
 	}
 	// The header goes first, so that wrong types are refused early and no input still gives a valid file.
 	for batch := r.Input.Header(); ; {
-		arguments, err := r.argumentsOf(batch)
+		arguments, err := r.ArgumentsOf(batch)
 		if err != nil {
 			return err
 		}

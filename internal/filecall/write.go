@@ -37,7 +37,7 @@ func (r *run) write(ctx context.Context) (totals Totals, _ error) {
 		if failures := t.answer.Failures; totals.Failed == 0 && len(failures) > 0 {
 			row := slices.Min(slices.Collect(maps.Keys(failures)))
 			place := t.input.Place(row)
-			if r.aggregates() {
+			if r.Aggregates() {
 				place = fmt.Sprint("group ", totals.Done+row+1)
 			}
 			totals.FirstFailure = fmt.Sprintf("%s: %q", place, failures[row].Message)
