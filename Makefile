@@ -13,13 +13,18 @@ GENERATED := proto python/udfgate/_worker/protocol.binpb
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/$(dir $(UV))
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv fuzz bench-strain
+.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv fuzz bench-strain dist
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 20
 
 build: ## Build bin/udfgate
 	go build -o bin/udfgate ./cmd/udfgate
+
+dist: jars $(UV) ## Build wheels for Linux and macOS on amd64 and arm64, and the jars, in dist/
+	for platform in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(UV) build --quiet --wheel --out-dir dist || exit; \
+	done
 
 venv: $(VENV) ## Make .venv, a Python that can run workers, the tests and the demo
 

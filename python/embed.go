@@ -2,9 +2,18 @@
 // never differ in version.
 package python
 
-import "embed"
+import (
+	"embed"
+	"strings"
+)
 
 // Package has one folder, udfgate. It may include bytecode caches, which are not part of it.
 //
 //go:embed all:udfgate
 var Package embed.FS
+
+//go:embed VERSION
+var version string
+
+// Version is that of the package, the wheel and the command.
+func Version() string { return strings.TrimSpace(version) }

@@ -23,11 +23,7 @@ var basePackages = []string{"pyarrow", "numpy", "pandas", "grpcio", "protobuf", 
 
 // findPython gives the path of the workers' interpreter, after building its environment if need be.
 func findPython(ctx context.Context, config Config, log *zap.Logger) (string, error) {
-	name := config.Python
-	if active := os.Getenv("VIRTUAL_ENV"); name == "" && active != "" {
-		name = filepath.Join(active, "bin", "python")
-	}
-	python, err := exec.LookPath(cmp.Or(name, "python3"))
+	python, err := exec.LookPath(cmp.Or(config.Python, defaultPython()))
 	if err != nil {
 		return "", fmt.Errorf("no Python for the workers: %w; name one with --python", err)
 	}
@@ -35,6 +31,18 @@ func findPython(ctx context.Context, config Config, log *zap.Logger) (string, er
 		return python, err
 	}
 	return buildEnvironment(ctx, python, config.Requirements, log)
+}
+
+// defaultPython is that of the environment which udfgate is installed in, or else the active one.
+func defaultPython() string {
+	executable, _ := os.Executable()
+	executable, _ = filepath.EvalSymlinks(executable)
+	for _, environment := range []string{filepath.Dir(filepath.Dir(executable)), os.Getenv("VIRTUAL_ENV")} {
+		if filepath.IsAbs(environment) && exists(environment, "pyvenv.cfg") {
+			return filepath.Join(environment, "bin", "python")
+		}
+	}
+	return "python3"
 }
 
 // buildEnvironment keeps one environment for each interpreter and content of the requirements, so

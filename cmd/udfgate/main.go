@@ -47,7 +47,7 @@ func run(ctx context.Context) int {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
-	root.AddCommand(newServeCommand(), newCallCommand(), newListCommand(), newStatusCommand(), newReloadCommand())
+	root.AddCommand(newServeCommand(), newCallCommand(), newListCommand(), newStatusCommand(), newReloadCommand(), newVersionCommand())
 	root.AddCommand(newCallCommand())
 	root.AddCommand(newListCommand())
 	command, err := root.ExecuteContextC(ctx)

@@ -136,7 +136,7 @@ func (s *Settings) gatewayFlags() *pflag.FlagSet {
 func poolFlags(pool *workerpool.Config) *pflag.FlagSet {
 	const maxWorkers = 1024
 	flags := newFlagSet()
-	flags.StringVar(&pool.Python, "python", pool.Python, "`INTERPRETER` for the workers (default: the active one)")
+	flags.StringVar(&pool.Python, "python", pool.Python, "`INTERPRETER` for the workers (default: udfgate's own environment's, else the active one)")
 	flags.StringArrayVar(&pool.ImportPaths, "path", pool.ImportPaths, "`DIR` to add to the workers' import path; repeatable")
 	flags.StringVar(&pool.Requirements, "requirements", pool.Requirements, "requirements `FILE` to build and cache an environment from, with uv")
 	flags.StringArrayVar(&pool.Only, "only", nil, "serve just the function with this `NAME`; repeatable")
