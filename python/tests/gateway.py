@@ -1,7 +1,6 @@
 """Starts real gateways and calls them with stock pyarrow.flight."""
 
 import os
-import pkgutil
 import select
 import subprocess
 import sys
@@ -9,22 +8,16 @@ import tempfile
 from pathlib import Path
 
 import pyarrow as pa
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from pyarrow import flight
+
+from udfgate._worker import protocol
 
 BINARY = Path(__file__).parents[2] / "bin" / "udfgate"
 # test-python-versions runs the workers on interpreters that cannot run the tests themselves.
 WORKER_PYTHON = os.environ.get("UDFGATE_TEST_PYTHON", sys.executable)
 
-_pool = descriptor_pool.DescriptorPool()
-for _file in descriptor_pb2.FileDescriptorSet.FromString(
-    pkgutil.get_data("udfgate._worker", "protocol.binpb")
-).file:
-    _pool.Add(_file)
-CallOptions, Signature = (
-    message_factory.GetMessageClass(_pool.FindMessageTypeByName(f"udfgate.v1.{name}"))
-    for name in ("CallOptions", "Signature")
-)
+CallOptions = protocol.message("CallOptions", "udfgate.v1")
+Signature = protocol.message("Signature", "udfgate.v1")
 
 
 class StartupError(Exception):

@@ -27,7 +27,7 @@ from udfgate import (
 @dataclass
 class Score:
     label: str
-    risk: "Optional[float]"  # noqa: UP045
+    risk: "Optional[float]"
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,8 @@ def test_a_bad_type_string_names_the_function(written):
 @pytest.mark.parametrize(
     ("annotation", "spelled"),
     [
-        (Optional[int], "BIGINT"),  # noqa: UP045
-        ("dict[str, list[date]]", "MAP<STRING, ARRAY<DATE>>"),
+        (Optional[int], "BIGINT"),
+        (dict[str, list[date]], "MAP<STRING, ARRAY<DATE>>"),
         (datetime, "TIMESTAMP(6)"),
         (Annotated[Decimal, "DECIMAL(5, 2)"], "DECIMAL(5, 2)"),
         (list[Annotated[int, DataTypes.INT()]], "ARRAY<INT>"),

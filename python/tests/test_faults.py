@@ -244,6 +244,12 @@ def test_one_result_past_the_size_limit_fails_alone(gateway):
     assert "past the limit of" in answer["error"][1]
 
 
+def test_a_nested_result_past_the_size_limit_fails_alone(gateway):
+    answer = gateway.call("many_texts", [0, 5000, 0])
+    assert answer["result"] == [[], None, []]
+    assert "past the limit of 256 MiB" in answer["error"][1]
+
+
 def test_slow_work_that_keeps_moving_is_no_hang(gateway):
     """Each call is well inside its timeout of a second, and their sum is past it."""
     assert gateway.call("slow_rows", list(range(30)))["result"] == list(range(30))

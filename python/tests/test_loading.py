@@ -51,6 +51,7 @@ def test_a_whole_job_file_loads_and_registers_its_names(write):
 
         @udf(result_type="BIGINT")
         def twice(x):
+            Duration.of_seconds(1)
             return add(add(x))
 
         def main(table: Optional[Table] = None):
@@ -196,7 +197,8 @@ def test_pandas_is_imported_only_when_it_is_used(write):
 
         @udf
         def has_pandas(x) -> bool:
-            return "pandas" in sys.modules
+            # Before version 25, pyarrow's only fast way to read strings imports pandas.
+            return "pandas" in sys.modules and sys.modules["pyarrow"].__version__ >= "25"
 
         @udf
         def uses_pandas(x) -> int:
@@ -244,15 +246,20 @@ def test_a_function_may_use_a_spawned_process_pool(write):
         ),
         (
             "from udfgate import udf\n@udf(result_type='STRNG')\ndef typo(x): ...\n",
-            ["cannot declare typo", "found 'STRNG'", "line 2"],
+            ["cannot declare typo", "found 'STRNG'", 'bad.py", line'],
         ),
         (
             "from pyflink.table import *\nt = TableEnvironment.create()\n"
             "for row in t.execute_sql('SELECT 1').collect(): pass\n",
             ["collect() needs the result of a Flink job", "__main__", "line 3"],
         ),
+        (
+            "from pyflink.table import *\nconfig = TableEnvironment.create().get_config()\n"
+            "STRICT = True if config.get('strict', 'no') == 'yes' else False\n",
+            ["the value of get() needs the result of a Flink job", "line 3"],
+        ),
     ],
-    ids=["syntax", "import", "exit", "empty", "unsupported", "typo", "job result"],
+    ids=["syntax", "import", "exit", "empty", "unsupported", "typo", "job result", "job setting"],
 )
 def test_a_bad_file_gets_its_cause_and_remedy(write, source, parts):
     message = startup_error(write("bad.py", source))

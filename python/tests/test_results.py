@@ -144,6 +144,19 @@ def test_columns_that_a_pandas_function_may_return(result_type, column, expected
     assert [RowError if isinstance(r, RowError) else r for r in results] == expected
 
 
+@pytest.mark.parametrize("sql", ["TINYINT", "INT", "BIGINT"])
+@pytest.mark.parametrize(
+    "odd", [0, None, True, np.uint8(3), 2.0, 0.0, 1.5, "", "1", [], 2**63, 2**31, np.arange(2)]
+)
+@pytest.mark.parametrize("neighbour", [0, None])
+def test_an_integer_result_is_the_same_in_a_long_column_and_alone(sql, odd, neighbour):
+    values = [5] * 1000 + [neighbour, odd]
+    function = udf(values.__getitem__, result_type=sql)
+    *others, result = run(function, range(len(values)))
+    assert others == values[:-1]
+    assert repr(result) == repr(run(function, [len(values) - 1])[0])
+
+
 def test_an_index_that_cannot_be_traced_to_rows_is_an_error():
     function = udf(
         lambda s: pd.Series(sorted(s), s.argsort().values), "INT", "INT", func_type="pandas"

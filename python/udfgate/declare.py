@@ -14,6 +14,7 @@ from udfgate import _annotations
 from udfgate._type_strings import parse_type
 from udfgate.functions import (
     AggregateFunction,
+    AsyncScalarFunction,
     ImperativeAggregateFunction,
     ScalarFunction,
     TableAggregateFunction,
@@ -208,7 +209,7 @@ def udf(
     def declare(func: Any) -> DeclaredFunction:
         _check(func, "udf", ScalarFunction, func_type)
         kind = Kind.SCALAR if func_type == "general" else Kind[func_type.upper()]
-        if _is_async(entry_point(func)):
+        if isinstance(func, AsyncScalarFunction) or _is_async(entry_point(func)):
             if kind is not Kind.SCALAR:
                 raise TypeError(f"an async function cannot have func_type={func_type!r}")
             kind = Kind.ASYNC
@@ -332,11 +333,11 @@ def as_types(declared: Types) -> list[DataType]:
 
 
 def module_frame() -> FrameType | None:
-    """Give the frame of the innermost module whose top-level code is running."""
+    """Give the frame of the innermost module that is being imported."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back
-    return frame
+    return None if frame and frame.f_globals.get("__name__") == "__main__" else frame
 
 
 def _module_being_imported() -> str | None:

@@ -21,6 +21,10 @@ class DataType:
     def nullable(self: T) -> T:
         return self._with_nullable(True)
 
+    def bridged_to(self: T, conversion_class: str) -> T:
+        """Choose a Java class, which means nothing to a gateway."""
+        return self
+
     def _with_nullable(self: T, nullable: bool) -> T:
         changed = copy.copy(self)
         changed._nullable = nullable

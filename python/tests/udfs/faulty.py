@@ -121,6 +121,9 @@ def text_of(size):
     return "x" * size
 
 
+many_texts = udf(lambda count: ["x" * 1_000_000] * count, result_type="ARRAY<STRING>")
+
+
 @udf(result_type="INT")
 def slow_rows(x):
     time.sleep(0.05)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Any, Optional
 
 import numpy as np
@@ -24,6 +25,11 @@ def numbers(array: pa.Array, dtype: DTypeLike) -> Numbers:
     if not len(array):
         return np.empty(0, dtype)
     return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
+
+
+def pack_integers(values: list[Any]) -> Numbers:
+    """Pack integers, several times faster than NumPy or pyarrow. Raises for anything else."""
+    return np.frombuffer(struct.Struct(f"{len(values)}n").pack(*values), np.intp)
 
 
 def bits(array: pa.Array, buffer: int) -> NDArray[np.bool_]:
@@ -60,7 +66,7 @@ def spans(array: pa.Array) -> tuple[Numbers, pa.Array]:
     """Give a list or map array's offsets, counted from zero, and the elements that they cover."""
     if not len(array):
         return np.zeros(1, np.int32), array.values.slice(0, 0)
-    offsets = numbers(array.offsets, np.int32)
+    offsets = np.frombuffer(array.buffers()[1], np.int32, len(array) + 1, 4 * array.offset)
     first, last = int(offsets[0]), int(offsets[-1])
     return offsets - first, array.values.slice(first, last - first)
 

@@ -6,9 +6,11 @@ known to keep. Any other value is coerced alone, or reported.
 
 from __future__ import annotations
 
+import contextlib
 import decimal
 import math
 import numbers as number_classes
+import struct
 import sys
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, timezone
@@ -20,10 +22,11 @@ import pyarrow as pa
 
 from udfgate import types as sql
 from udfgate._convert.arrow_types import UNIT_DIGITS, arrow_type
-from udfgate._convert.buffers import assemble, nulls_of, numbers, ticks
+from udfgate._convert.buffers import assemble, nulls_of, numbers, pack_integers, ticks
 from udfgate._convert.misfit import Misfit, Misfits, TooLarge, misfit
 
 _NONE = type(None)
+_WORTH_PACKING = 500
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
@@ -63,7 +66,9 @@ class Leaf:
         if self.plain.issuperset(map(type, values)):
             try:
                 return self.build(values)
-            except CONVERSION_ERRORS:
+            except TooLarge:
+                raise
+            except Exception:  # Coercing finds the values that are to blame.
                 pass
         return self.build_coerced(self._coerce_all(values, misfits))
 
@@ -114,6 +119,35 @@ class Boolean(Leaf):
 class Integer(Leaf):
     plain = frozenset((_NONE, int, np.int64, np.int32))
 
+    def write(self, values: list[Any], misfits: Misfits) -> pa.Array:
+        if len(values) >= _WORTH_PACKING:
+            with contextlib.suppress(Exception):
+                return self._pack(values)
+        return super().write(values, misfits)
+
+    def _pack(self, values: list[Any]) -> pa.Array:
+        """Check and convert at once. Raises unless each value is None or an integer that fits."""
+        nulls = None
+        try:
+            packed = pack_integers(values)
+        except struct.error:
+            # Finding the false values first is faster than comparing every value with None.
+            nulls = ~np.frombuffer(struct.Struct(f"{len(values)}?").pack(*values), bool)
+            suspects = nulls.nonzero()[0].tolist()
+            if len(suspects) > len(values) // 4:
+                raise
+            values = values.copy()
+            for position in suspects:
+                if values[position] is None:
+                    values[position] = 0
+                else:
+                    nulls[position] = False
+            packed = pack_integers(values)
+        fitted = packed.astype(f"i{self.data_type.bits // 8}", copy=False)
+        if fitted is not packed and (fitted != packed).any():
+            raise OverflowError
+        return assemble(self.arrow_type, len(values), nulls, fitted)
+
     def coerce(self, value: Any) -> int:
         whole = value
         if type(value) is not int:
@@ -153,8 +187,11 @@ class Float(Double):
 
 def narrow_floats(doubles: pa.Array) -> pa.Array:
     """Round DOUBLE to FLOAT. Raises if a finite value would become infinite."""
-    with np.errstate(all="ignore", over="raise"):
-        narrowed = numbers(doubles, np.float64).astype(np.float32)
+    wide = numbers(doubles, np.float64)
+    with np.errstate(all="ignore"):
+        narrowed = wide.astype(np.float32)
+    if (infinite := np.isinf(narrowed)).any() and np.isfinite(wide[infinite]).any():
+        raise OverflowError
     return assemble(pa.float32(), len(doubles), nulls_of(doubles), narrowed)
 
 

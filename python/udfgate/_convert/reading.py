@@ -21,6 +21,9 @@ Reader = Callable[[pa.Array], list[Any]]
 
 # Below this length, setting up a NumPy view costs more than it saves.
 _SHORT = 16
+# From this version on, to_pylist() is the fastest way to read strings, and lists of simple values.
+_HAS_FAST_TO_PYLIST = int(pa.__version__.split(".")[0]) >= 25
+_SIMPLE_ELEMENTS = (pa.int32(), pa.int64(), pa.float32(), pa.float64(), pa.string())
 _DAY = 86_400
 # The days since 1970 that Python's dates cover.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
@@ -49,6 +52,8 @@ def reader(of: pa.DataType, zone: tzinfo, for_pandas: bool = False) -> Reader:
     if pa.types.is_map(of):
         return partial(_read_maps, inner(of.key_type), inner(of.item_type), for_pandas)
     if pa.types.is_list(of):
+        if _HAS_FAST_TO_PYLIST and of.value_type in _SIMPLE_ELEMENTS:
+            return _read_any
         return partial(read_lists, inner(of.value_type))
     if pa.types.is_struct(of):
         names = tuple(field.name for field in of)
@@ -71,7 +76,7 @@ def _read_booleans(array: pa.Array) -> list[Any]:
 
 
 def _read_strings(array: pa.Array) -> list[Any]:
-    if len(array) < _SHORT:
+    if _HAS_FAST_TO_PYLIST or len(array) < _SHORT:
         return _read_any(array)
     return array.to_numpy(zero_copy_only=False).tolist()  # type: ignore[no-any-return]
 

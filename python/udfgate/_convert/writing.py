@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import reduce
-from operator import iadd, itemgetter
+from operator import iadd
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import arrow_type, inner_types
-from udfgate._convert.buffers import Nulls, assemble, nulls_of
+from udfgate._convert.buffers import Nulls, assemble, nulls_of, pack_integers
 from udfgate._convert.leaves import leaf
 from udfgate._convert.misfit import Misfit, Misfits, TooLarge, misfit
 from udfgate._convert.snapshots import snapshot
@@ -127,7 +127,7 @@ class _Lists(_Container):
     def write_all(self, values: list[Any], misfits: Misfits) -> pa.Array | None:
         values, nulls = _fill_nulls(values, self.empty)
         offsets = np.zeros(len(values) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, values), np.int64, len(values)), out=offsets[1:])
+        np.cumsum(pack_integers(list(map(len, values))), out=offsets[1:])
         if offsets[-1] >= 2**31:
             raise TooLarge
         inner: Misfits = {}
@@ -171,7 +171,8 @@ class _Rows(_Container):
                     fix = f"it has {len(value)} fields, not {count}"
                     misfits[position] = str(misfit(value, self.data_type, fix))
             values = [value if len(value) == count else blank for value in values]
-        columns = (list(map(itemgetter(i), values)) for i in range(count))
+        flat = _flatten(values)
+        columns = (flat[i::count] for i in range(count))
         children = self.write_inner(columns, misfits, nulls)
         if misfits:
             return None

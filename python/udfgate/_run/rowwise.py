@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
@@ -16,14 +15,13 @@ from udfgate._run.failures import Failures
 from udfgate._run.instances import Instance
 from udfgate._run.pace import PROGRESS, ROW, Pace
 from udfgate._run.runner import Argument, Runner, Settings, add_misfits, value_type
-from udfgate._run.sizes import has_fixed_width, weigh
+from udfgate._run.sizes import has_fixed_width, outweigh
 from udfgate.declare import entry_point
 
 Function = Callable[..., Any]
 
 # Until the size of its results is known, a function runs only this many rows for a request.
 _FIRST_ROWS = 100
-_SAMPLES = 8
 
 
 class RowwiseRunner(Runner):
@@ -117,6 +115,11 @@ class RowwiseRunner(Runner):
 
         return call
 
+    def check_size(self, values: list[Any]) -> None:
+        """Raise TooLarge rather than build a column that is far past the limit."""
+        if self.can_be_large and outweigh(values, self.settings.max_output_bytes):
+            raise TooLarge
+
     def _reply(self, results: list[Any], failures: Failures) -> tuple[int, pa.Buffer]:
         limit = self.settings.max_output_bytes
         while True:
@@ -170,16 +173,9 @@ class ScalarRunner(RowwiseRunner):
                 results.append(None)
 
     def write(self, results: list[Any], failures: Failures) -> list[pa.Array]:
-        if self.can_be_large and len(results) > _SAMPLES:
-            self._cut_to_limit(results)
+        self.check_size(results)
         misfits: Misfits = {}
         array = self.column.write(results, misfits)
         if misfits:
             add_misfits(failures, misfits, range(len(results)))
         return [array]
-
-    def _cut_to_limit(self, results: list[Any]) -> None:
-        limit, step = self.settings.max_output_bytes, len(results) // _SAMPLES
-        if sum(map(weigh, results[::step])) * step > limit:
-            fitting = sum(total <= limit for total in accumulate(map(weigh, results)))
-            del results[max(1, fitting) :]

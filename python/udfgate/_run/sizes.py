@@ -6,6 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
+_SAMPLES = 8
+# A value that holds itself must not be followed for ever.
+_MOST_DEPTH = 6
+
 
 def has_fixed_width(of: pa.DataType) -> bool:
     if pa.types.is_struct(of):
@@ -13,13 +17,20 @@ def has_fixed_width(of: pa.DataType) -> bool:
     return bool(pa.types.is_primitive(of) or pa.types.is_decimal(of))
 
 
-def weigh(value: Any) -> int:
+def weigh(value: Any, depth: int = 0) -> int:
     """Give about how many bytes a snapshot takes in Arrow, erring on the low side."""
+    if isinstance(value, (str, bytes, bytearray)):
+        return len(value) + 4
     kind = type(value)
-    if kind is list or kind is tuple:
-        if value and type(value[0]) in (float, int) and kind is list:
-            return len(value)
-        return sum(map(weigh, value))
-    if kind is dict:
-        return sum(map(weigh, value)) + sum(map(weigh, value.values()))
-    return len(value) + 4 if isinstance(value, (str, bytes, bytearray)) else 1
+    if kind not in (list, tuple, dict) or not value or depth == _MOST_DEPTH:
+        return 1
+    if kind is list and type(value[0]) in (float, int):
+        return len(value)
+    parts = [*value, *value.values()] if kind is dict else value
+    return sum([weigh(part, depth + 1) for part in parts])
+
+
+def outweigh(values: list[Any], limit: int) -> bool:
+    """Say whether the values are past a size. Most columns are cleared by a small sample."""
+    step = len(values) // _SAMPLES or 1
+    return sum(map(weigh, values[::step])) * step > limit and sum(map(weigh, values)) > limit

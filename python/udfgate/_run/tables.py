@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import inner_types
-from udfgate._convert.buffers import Numbers, assemble, take
+from udfgate._convert.buffers import Numbers, assemble, pack_integers, take
 from udfgate._convert.leaves import Leaf
 from udfgate._convert.misfit import Misfits, TooLarge, misfit
 from udfgate._convert.writing import ResultColumn
@@ -83,28 +83,43 @@ class TableRunner(RowwiseRunner):
         counts: list[int] = []
         items, ready, copy = self._items, self._ready, self._copy
         block = min(_BLOCK, self.settings.max_output_rows + 1)
-        start = 0
+        has_one_argument = len(columns) == 1
         weight = 0
-        for args in zip(*columns):
+        for args in columns[0] if has_one_argument else zip(*columns):
+            count = 0
             try:
-                source = function(*args)
+                source = function(args) if has_one_argument else function(*args)
                 if type(source) is not GeneratorType:
                     source = iter(source) if type(source) is list else self.items_of(source)
-                for item in islice(source, block):
+                for item in source:
                     items.append(item if type(item) in ready else copy(item))
-                count = len(items) - start
-                if count == block:
-                    weight += self._take_rest(source, start, copy)
-                    count = len(items) - start
-                    if weight > self.settings.max_output_bytes // 4:
-                        del columns[0][1:]
+                    count += 1
+                    if count == block:
+                        break
+                else:
+                    counts.append(count)
+                    continue
             except BaseException as error:
-                failures[len(counts)] = self.describe(error)
-                del items[start:]
-                count = 0
-            counts.append(count)
-            start += count
+                self._fail(error, len(items) - count, counts, failures)
+                continue
+
+            start = len(items) - count
+            try:
+                weight += self._take_rest(source, start, copy)
+            except BaseException as error:
+                self._fail(error, start, counts, failures)
+                continue
+            counts.append(len(items) - start)
+            if weight > self.settings.max_output_bytes // 4:
+                break
         return counts
+
+    def _fail(
+        self, error: BaseException, start: int, counts: list[int], failures: Failures
+    ) -> None:
+        failures[len(counts)] = self.describe(error)
+        counts.append(0)
+        del self._items[start:]
 
     def _take_rest(self, source: Iterator[Any], start: int, copy: Callable[[Any], Any]) -> int:
         """Go on with a long row, within the limits. Give about how many bytes it has."""
@@ -130,8 +145,9 @@ class TableRunner(RowwiseRunner):
 
     def write(self, results: list[Any], failures: Failures) -> list[pa.Array]:
         results[0] = results[0] or 0
-        rows = np.arange(len(results), dtype=np.int32).repeat(results)
+        rows = np.arange(len(results), dtype=np.int32).repeat(pack_integers(results))
         del self._items[len(rows) :]
+        self.check_size(self._items)
         misfits: Misfits = {}
         values = self.column.write(self._items, misfits)
         add_misfits(failures, misfits, rows)  # type: ignore[arg-type]

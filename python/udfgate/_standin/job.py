@@ -31,8 +31,9 @@ class JobResultError(RuntimeError):
 class JobObject:
     """Stands for any object of PyFlink's job API. Whatever is done with it gives another."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, is_comparison: bool = False) -> None:
         self.__name = name
+        self.__is_comparison = is_comparison
 
     def __getattr__(self, name: str) -> JobObject:
         if name.startswith(("__", "_JobObject")):
@@ -60,11 +61,17 @@ class JobObject:
     def __operate(self, *args: Any) -> JobObject:
         return self
 
+    def __compare(self, other: object) -> Any:
+        # The typing module compares annotations with its own objects.
+        if type(other).__module__ == "typing" or isinstance(other, type):
+            return NotImplemented
+        return JobObject(self.__name, is_comparison=True)
+
     __iter__ = __next__ = __len__ = __contains__ = __int__ = __float__ = __index__ = __read
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __mod__ = __rmod__ = __operate
     __truediv__ = __rtruediv__ = __floordiv__ = __pow__ = __rpow__ = __neg__ = __abs__ = __operate
     __and__ = __rand__ = __or__ = __ror__ = __invert__ = __getitem__ = __enter__ = __operate
-    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = __operate  # type: ignore[assignment]
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = __compare
     __hash__ = object.__hash__
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -74,7 +81,15 @@ class JobObject:
         pass
 
     def __bool__(self) -> bool:
+        if self.__is_comparison:
+            self.__read()
         return True
+
+    def __str__(self) -> str:
+        # Job code may print it, but it must not end up in a row's result.
+        if module_frame() is None:
+            self.__read()
+        return repr(self)
 
     def __instancecheck__(self, instance: object) -> bool:
         return False

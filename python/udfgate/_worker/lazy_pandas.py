@@ -1,7 +1,7 @@
 """Keeps pyarrow from importing pandas, which costs half a second and 50 MB in every worker.
 
 pyarrow looks for pandas once, the first time it builds an array. It is made to find none, and to
-look again if anything else imports pandas.
+look again if anything else imports pandas, as its own to_numpy() does for strings.
 """
 
 from __future__ import annotations

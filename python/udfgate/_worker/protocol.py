@@ -8,20 +8,20 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 _pool = descriptor_pool.DescriptorPool()
-_files = pkgutil.get_data(__package__, "protocol.binpb")
+_files = pkgutil.get_data("udfgate._worker", "protocol.binpb")
 for _file in descriptor_pb2.FileDescriptorSet.FromString(_files).file:
     _pool.AddSerializedFile(_file.SerializeToString())
 
 
-def _message(name: str) -> Any:
-    descriptor = _pool.FindMessageTypeByName(f"udfgate.worker.v1.{name}")
+def message(name: str, package: str = "udfgate.worker.v1") -> Any:
+    descriptor = _pool.FindMessageTypeByName(f"{package}.{name}")
     if hasattr(message_factory, "GetMessageClass"):
         return message_factory.GetMessageClass(descriptor)
     return message_factory.MessageFactory(_pool).GetPrototype(descriptor)
 
 
-LoadRequest = _message("LoadRequest")
-LoadResponse = _message("LoadResponse")
-MetricsResponse = _message("MetricsResponse")
-Outcome = _message("Outcome")
-RunExtras = _message("RunExtras")
+LoadRequest = message("LoadRequest")
+LoadResponse = message("LoadResponse")
+MetricsResponse = message("MetricsResponse")
+Outcome = message("Outcome")
+RunExtras = message("RunExtras")
