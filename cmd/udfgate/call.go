@@ -171,7 +171,7 @@ func (f *callFlags) call(ctx context.Context, function string, plan *callPlan, i
 	contact, cancel := context.WithTimeout(ctx, firstContactTimeout)
 	defer cancel()
 	if job.Function, err = c.Function(contact, function); err != nil {
-		return totals, err
+		return totals, withRemedyIfUnreached(err)
 	}
 	if job.Input, err = openRows(ctx, input, plan); err != nil {
 		return totals, fmt.Errorf("%s: %w", job.InputName, err)

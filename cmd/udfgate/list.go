@@ -33,7 +33,7 @@ func newListCommand() *cobra.Command {
 			defer closeTarget()
 			signatures, err := c.Functions(command.Context())
 			if err != nil {
-				return err
+				return withRemedyIfUnreached(err)
 			}
 			if asJSON {
 				return printSignaturesJSON(command.OutOrStdout(), signatures)

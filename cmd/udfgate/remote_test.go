@@ -24,5 +24,5 @@ func TestRemoteFlags(t *testing.T) {
 
 	// It is gone, and the default retry timeout is longer than this test may take.
 	gateway.Stop()
-	s.run("call later", "", 1, gateway.Address, "refused")
+	s.run("call later", "", 1, gateway.Address, "refused", "--source")
 }

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/pflag"
+	"google.golang.org/grpc/codes"
 
 	"github.com/udfgate/udfgate/client"
 )
@@ -59,4 +61,12 @@ func (f *targetFlags) open(ctx context.Context, options ...client.Option) (*clie
 		return nil, nil, err
 	}
 	return c, func() { _ = c.Close(); stop() }, nil
+}
+
+// withRemedyIfUnreached is for the error of a command's first request.
+func withRemedyIfUnreached(err error) error {
+	if failure, ok := errors.AsType[*client.CallError](err); ok && (failure.Code == codes.Unavailable || failure.Code == codes.DeadlineExceeded) {
+		return fmt.Errorf("%w\nCheck --address and the --tls flags, start a gateway with `udfgate serve`, or pass --source", err)
+	}
+	return err
 }
