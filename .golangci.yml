@@ -16,3 +16,5 @@ formatters:
   enable:
     - gofmt
     - goimports
+run:
+  build-tags: [install]

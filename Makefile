@@ -13,10 +13,10 @@ GENERATED := proto python/udfgate/_worker/protocol.binpb
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/$(dir $(UV))
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv fuzz bench-strain dist
+.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv fuzz bench-strain dist test-install
 
 help: ## List these targets
-	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 20
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 24
 
 build: ## Build bin/udfgate
 	go build -o bin/udfgate ./cmd/udfgate
@@ -32,6 +32,9 @@ test: test-go ## Run all tests
 
 test-go: $(VENV)
 	GORACE=atexit_sleep_ms=0 go test -race -count=1 -timeout 15m ./...
+
+test-install: $(VENV) ## Install in each documented way, outside the checkout, and follow the README
+	go test -tags install -count=1 -timeout 30m -run 'Install|Outside' ./internal/manual
 
 FUZZ_TIME ?= 3m
 fuzz: ## Fuzz the decoders of callers' bytes, each for FUZZ_TIME

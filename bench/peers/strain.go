@@ -18,7 +18,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 
 	"github.com/udfgate/udfgate/client"
 	"github.com/udfgate/udfgate/internal/gatewaytest"
@@ -153,7 +155,9 @@ func measureOverload(ctx context.Context, gateway *gatewaytest.Gateway) ([]outco
 			}
 			rate := float64(answered.Load()-before) / time.Since(started).Seconds()
 			cancel()
-			<-ended
+			if err := <-ended; status.Code(err) != codes.Canceled && !errors.Is(err, context.Canceled) {
+				return 0, fmt.Errorf("a stream ended: %w", err)
+			}
 			return rate, nil
 		}}}
 	}
@@ -162,8 +166,8 @@ func measureOverload(ctx context.Context, gateway *gatewaytest.Gateway) ([]outco
 	if err != nil {
 		return nil, err
 	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Pid()))
-	peak := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
+	process, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", gateway.Pid()))
+	peak := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(process)
 	if peak == nil {
 		log.Print("this system does not tell a process's peak memory")
 		return outcomes, nil

@@ -47,9 +47,7 @@ func run(ctx context.Context) int {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
-	root.AddCommand(newServeCommand(), newCallCommand(), newListCommand(), newStatusCommand(), newReloadCommand(), newVersionCommand())
-	root.AddCommand(newCallCommand())
-	root.AddCommand(newListCommand())
+	root.AddCommand(newServeCommand(), newCallCommand(), newBenchCommand(), newListCommand(), newStatusCommand(), newReloadCommand(), newVersionCommand())
 	command, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

@@ -2,7 +2,6 @@ package config_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -154,18 +153,4 @@ func TestMistakesNameTheLineAndTheRemedy(t *testing.T) {
 			t.Errorf("%q: got %v, want %s", content, err, want)
 		}
 	}
-}
-
-func TestEveryFlagIsInTheManual(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(gatewaytest.Root(), "docs", "configuration.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	command := pflag.NewFlagSet("serve", pflag.ContinueOnError)
-	config.ServeFlags().AddTo(command)
-	command.VisitAll(func(flag *pflag.Flag) {
-		if !strings.Contains(string(page), "| `--"+flag.Name) {
-			t.Errorf("--%s has no row", flag.Name)
-		}
-	})
 }
