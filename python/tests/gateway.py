@@ -7,7 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import grpc
 import pyarrow as pa
+from google.protobuf.wrappers_pb2 import BytesValue
 from pyarrow import flight
 
 from udfgate._worker import protocol
@@ -81,6 +83,21 @@ class Gateway:
             answer = reader.read_all()
         answer.validate(full=True)
         return answer
+
+    def exchange_raw(self, function, *messages):
+        """Send IPC messages that pyarrow's own client would refuse."""
+
+        def field(tag, data):
+            return tag + BytesValue(value=bytes(data)).SerializeToString()[1:] if data else b""
+
+        descriptor = field(b"\x0a", flight.FlightDescriptor.for_path(function).serialize())
+        requests = [
+            descriptor + field(b"\x12", message.metadata) + field(b"\xc2\x3e", message.body)
+            for message in map(pa.ipc.read_message, messages)
+        ]
+        with grpc.insecure_channel(self.address, [("grpc.enable_http_proxy", 0)]) as channel:
+            method = channel.stream_stream("/arrow.flight.protocol.FlightService/DoExchange")
+            return list(method(iter(requests), timeout=60))
 
     def call(self, function, *columns, **options):
         """Send one batch, and give the answer's columns as lists."""

@@ -4,6 +4,7 @@ import math
 from datetime import datetime, timezone
 from decimal import Decimal
 
+import grpc
 import pyarrow as pa
 import pytest
 from gateway import batch_of
@@ -175,6 +176,17 @@ def test_f20_pandas_functions_take_maps(gateway):
     maps = [[("a", 1), ("b", None)], None, []]
     column = pa.array(maps, pa.map_(pa.string(), pa.int32()))
     assert gateway.call("map_pandas", column)["result"] == maps
+
+
+@pytest.mark.parametrize("kind", ["general", "pandas", "arrow"])
+def test_f20_a_null_map_key_gets_a_clear_error(gateway, kind):
+    """pyarrow cannot build such a map, so a list of pairs is sent under a map's schema."""
+    pairs = pa.list_(pa.struct([("key", pa.string()), ("value", pa.int32())]))
+    batch = batch_of(pa.array([[("a", 1)], [(None, 2)]], pairs))
+    schema = pa.schema([("x", pa.map_(pa.string(), pa.int32()))])
+    with pytest.raises(grpc.RpcError, match=r"(?i)null") as caught:
+        gateway.exchange_raw(f"map_{kind}", schema.serialize(), batch.serialize())
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
 
 
 def test_f21_table_output_is_whole_or_an_error(gateway):

@@ -39,7 +39,7 @@ def passes(name):
     python = folder / "bin" / "python"
     uv = ["uv", "--quiet"]
     subprocess.run([*uv, "venv", "--allow-existing", "--python", version, folder], check=True)
-    install = ["pip", "install", "--only-binary", ":all:", "--python", python]
+    install = ["pip", "install", "--compile-bytecode", "--only-binary", ":all:", "--python", python]
     subprocess.run([*uv, *install, *packages, "pytest", "scikit-learn"], check=True)
     env = {**os.environ, "UDFGATE_TEST_PYTHON": str(python)}
 

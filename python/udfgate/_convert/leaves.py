@@ -305,8 +305,8 @@ class Timestamp(Clock):
 
     def coerce(self, value: Any) -> int:
         precision = self.data_type.precision
-        count: int = self._nanoseconds(value) // 10 ** (9 - precision)
-        count *= 10 ** (UNIT_DIGITS[self.arrow_type.unit] - precision)
+        kept = self._nanoseconds(value) // 10 ** (9 - precision)
+        count: int = kept * 10 ** (UNIT_DIGITS[self.arrow_type.unit] - precision)
         if abs(count) >= 2**63:
             raise self.misfit(value, "its years are 1678 to 2261; declare a precision of 6 or less")
         return count
