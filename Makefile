@@ -78,7 +78,7 @@ $(UV):
 
 $(VENV): python/requirements-dev.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
-	$(UV) pip sync --quiet --python .venv python/requirements-dev.txt
+	$(UV) pip sync --quiet --compile-bytecode --python .venv python/requirements-dev.txt
 	touch $@
 
 # Each part adds its own targets, and hooks them to `test` and `lint`.
