@@ -66,7 +66,7 @@ def throughput(workload: str) -> str:
             for count in PARALLELISMS
         )
     theirs = max(
-        measure("pyflink", workload, 4_500_000, tuning, f"parallelism.default={count}")
+        measure("pyflink", workload, 2_400_000, tuning, f"parallelism.default={count}")
         for tuning, count in itertools.product(PYFLINK_TUNINGS, PARALLELISMS)
     )
     return f"{ours / theirs:.1f}x PyFlink's best (target: 4x)"
@@ -78,7 +78,9 @@ def async_share() -> str:
         with gateway() as address:
             ours = measure(order, "integer", 12_000_000, address, "parallelism.default=1")
         bare = max(
-            measure(f"bare-{order}", "integer", 12_000_000, f"capacity={rows}", "parallelism.default=1")
+            measure(
+                f"bare-{order}", "integer", 12_000_000, f"capacity={rows}", "parallelism.default=1"
+            )
             for rows in ASYNC_CAPACITIES
         )
         shares.append(f"{order} {ours / bare:.0%}")

@@ -19,4 +19,6 @@ features = pd.DataFrame(
         "distance": random.exponential(np.where(stolen, 800, 15)),
     }
 )
-joblib.dump(make_pipeline(StandardScaler(), LogisticRegression()).fit(features, stolen), sys.argv[1])
+joblib.dump(
+    make_pipeline(StandardScaler(), LogisticRegression()).fit(features, stolen), sys.argv[1]
+)

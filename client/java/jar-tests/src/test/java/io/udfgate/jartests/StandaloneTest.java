@@ -26,8 +26,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class StandaloneTest {
   private static final String TOKEN = "a-token-for-this-test";
   private static final int WARM_UP_ROUNDS = 10;
-  // One leaked copy of the connector's classes is several times this. What does grow is the JIT's
-  // profiles, and Flink's and the JDK's own pools.
+  // Room for a JVM that is still warming up. A leak would cost a copy of gRPC and Netty each round.
   private static final long METASPACE_SLACK_KIB = 3 << 10;
   private static final long DIRECT_SLACK_KIB = 1 << 10;
   private static final int THREAD_SLACK = 4;
