@@ -16,5 +16,5 @@ bench-latency: $(VENV) ## Compare a lone call with a bare gRPC round trip
 # Each peer has an environment of its own, on the same interpreter as the workers.
 .cache/peers/%/.installed: bench/peers/%/requirements.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(@D)
-	$(UV) pip sync --quiet --python $(@D) $<
+	$(UV) pip sync --quiet --compile-bytecode --python $(@D) $<
 	touch $@
