@@ -50,9 +50,10 @@ final class GatewayProcess implements AutoCloseable {
   static void run(List<String> command) throws IOException, InterruptedException {
     Process process = launch(builder(command));
     try {
-      var said = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+      // Waiting can be interrupted and reading cannot. The little that it says fits in the pipe.
       if (process.waitFor() != 0) {
-        throw new IOException(said.strip());
+        byte[] said = process.getInputStream().readAllBytes();
+        throw new IOException(new String(said, StandardCharsets.UTF_8).strip());
       }
     } finally {
       process.destroy();

@@ -77,7 +77,7 @@ final class JobFiles {
       List<Entry> entries = entries(settings, option);
       for (Entry entry : entries) {
         // A path that exists only on the TaskManagers is read there.
-        if (!isLocal(entry.path()) || Files.exists(localPath(entry.path()))) {
+        if (!isMissingHere(entry.path().toString())) {
           cache.accept(entry.path().toString(), entry.cacheName());
         }
       }
@@ -85,6 +85,11 @@ final class JobFiles {
         settings.set(option, String.join(",", entries.stream().map(Entry::toString).toList()));
       }
     }
+  }
+
+  static boolean isMissingHere(String text) {
+    var path = new org.apache.flink.core.fs.Path(text);
+    return isLocal(path) && Files.notExists(localPath(path));
   }
 
   /** The folders to import from, in order. Single files lie side by side in one of them. */

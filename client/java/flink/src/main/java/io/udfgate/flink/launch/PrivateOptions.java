@@ -60,9 +60,9 @@ public final class PrivateOptions {
     settings.set(FUNCTIONS, String.join(",", all));
   }
 
-  /** Whether an entry of the distributed cache came from {@link #prepare}. */
-  public static boolean isShipped(String cacheName) {
-    return cacheName.startsWith(JobFiles.CACHE_PREFIX);
+  /** Whether {@link #prepare} cached this for an earlier job, and it has been deleted since. */
+  public static boolean isGone(String cacheName, String path) {
+    return cacheName.startsWith(JobFiles.CACHE_PREFIX) && JobFiles.isMissingHere(path);
   }
 
   static List<String> list(ReadableConfig settings, ConfigOption<String> option, String between) {

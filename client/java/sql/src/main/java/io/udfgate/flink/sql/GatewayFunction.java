@@ -1,0 +1,92 @@
+package io.udfgate.flink.sql;
+
+import io.udfgate.client.Signature;
+import io.udfgate.flink.sql.aggregate.Aggregates;
+import io.udfgate.flink.sql.data.ColumnTypes;
+import io.udfgate.flink.sql.data.ValueReader;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.functions.UserDefinedFunction;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.utils.LogicalTypeCasts;
+import org.apache.flink.table.types.logical.utils.LogicalTypeParser;
+
+/**
+ * A function as the planner found it. The job holds the gateway to this signature.
+ *
+ * @param name as the query gave it
+ */
+public record GatewayFunction(String name, Signature signature) implements Serializable {
+  /** The definition to plan with. The config is the table environment's. */
+  public UserDefinedFunction define(ReadableConfig config) {
+    if (signature.kind().isAggregate()) {
+      return Aggregates.define(new Binder(this, config));
+    }
+    return signature.kind().isTable()
+        ? new GatewayTableFunction(new Binder(this, config))
+        : new GatewayScalarFunction(new Binder(this, config));
+  }
+
+  /** For the table kinds, the ROW of one output row. It allows the NULL of a failed row. */
+  public LogicalType resultType() {
+    LogicalType type = parse(signature.resultSql()).copy(true);
+    if (!signature.kind().isTable()) {
+      return type;
+    }
+    return new RowType(
+        ((RowType) type)
+            .getFields().stream()
+                .map(field -> new RowType.RowField(field.getName(), field.getType().copy(true)))
+                .toList());
+  }
+
+  public ValueReader resultReader() {
+    return signature.kind().isTable()
+        ? ValueReader.ofTableRow(resultType())
+        : ValueReader.of(resultType());
+  }
+
+  /** What a failed row gives, where the job tolerates it. */
+  public Object nullResult() {
+    return signature.kind().isTable()
+        ? new GenericRowData(resultType().getChildren().size())
+        : null;
+  }
+
+  /**
+   * The types to cast some arguments to: the declared ones, or else their own.
+   *
+   * @throws ValidationException if the function cannot take them
+   */
+  public List<LogicalType> argumentTypes(List<LogicalType> given) {
+    List<Signature.Parameter> parameters = signature.parameters();
+    if (given.size() < signature.requiredArguments()
+        || (given.size() > parameters.size() && !signature.variadic())) {
+      throw new ValidationException(
+          "%s cannot take %d argument%s"
+              .formatted(signature, given.size(), given.size() == 1 ? "" : "s"));
+    }
+    List<LogicalType> types = new ArrayList<>();
+    for (LogicalType type : given) {
+      String sql = types.size() < parameters.size() ? parameters.get(types.size()).sql() : "";
+      LogicalType wanted = sql.isEmpty() ? type : parse(sql);
+      if (!LogicalTypeCasts.supportsImplicitCast(type, wanted.copy(true))) {
+        throw new ValidationException(
+            "%s cannot take %s as argument %d; cast it to %s"
+                .formatted(signature, type, types.size() + 1, sql));
+      }
+      ColumnTypes.of(wanted);
+      types.add(wanted.copy(true));
+    }
+    return types;
+  }
+
+  private static LogicalType parse(String sql) {
+    return LogicalTypeParser.parse(sql, GatewayFunction.class.getClassLoader());
+  }
+}

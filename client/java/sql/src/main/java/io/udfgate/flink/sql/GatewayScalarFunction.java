@@ -1,0 +1,63 @@
+package io.udfgate.flink.sql;
+
+import io.udfgate.flink.sql.operators.BatchedFunction;
+import org.apache.flink.table.catalog.DataTypeFactory;
+import org.apache.flink.table.functions.FunctionContext;
+import org.apache.flink.table.functions.ScalarFunction;
+import org.apache.flink.table.functions.SpecializedFunction;
+import org.apache.flink.table.functions.UserDefinedFunction;
+import org.apache.flink.table.types.inference.TypeInference;
+
+/** A scalar, pandas, arrow or async function. */
+public final class GatewayScalarFunction extends ScalarFunction
+    implements BatchedFunction, SpecializedFunction {
+  private static final long serialVersionUID = 1L;
+
+  private final Binder binder;
+  private transient BlockingCall call;
+
+  GatewayScalarFunction(Binder binder) {
+    this.binder = binder;
+  }
+
+  @Override
+  public GatewayFunction function() {
+    return binder.function();
+  }
+
+  @Override
+  public TypeInference getTypeInference(DataTypeFactory types) {
+    return binder.inference().build();
+  }
+
+  @Override
+  public boolean isDeterministic() {
+    return function().signature().deterministic();
+  }
+
+  @Override
+  public UserDefinedFunction specialize(SpecializedContext context) {
+    return new GatewayScalarFunction(binder.bind(context.getCallContext()));
+  }
+
+  @Override
+  public void open(FunctionContext context) throws Exception {
+    call = new BlockingCall(binder, context);
+  }
+
+  public Object eval(Object... arguments) {
+    return call.apply(arguments).get(0);
+  }
+
+  @Override
+  public void close() {
+    if (call != null) {
+      call.close();
+    }
+  }
+
+  @Override
+  public String toString() {
+    return function().name();
+  }
+}

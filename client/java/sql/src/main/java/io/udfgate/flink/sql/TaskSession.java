@@ -1,0 +1,130 @@
+package io.udfgate.flink.sql;
+
+import io.udfgate.client.Answer;
+import io.udfgate.client.Batching;
+import io.udfgate.client.Call;
+import io.udfgate.client.Caller;
+import io.udfgate.client.Result;
+import io.udfgate.flink.UdfOptions;
+import io.udfgate.flink.core.Session;
+import io.udfgate.flink.sql.operators.Installation;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.functions.RuntimeContext;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.functions.FunctionContext;
+import org.apache.flink.util.FlinkRuntimeException;
+
+/**
+ * A session for code that Flink runs as a function, not as an operator. An operator's functions
+ * share one, and so its metrics.
+ */
+public final class TaskSession implements AutoCloseable {
+  private record Key(RuntimeContext task, JobID job, Map<String, String> settings) {}
+
+  // Guards itself and each session's users. Sessions open and close outside it.
+  private static final Map<Key, TaskSession> OPEN = new HashMap<>();
+
+  private final Key key;
+  private final Session session;
+  private int users = 1;
+
+  private TaskSession(Key key, Session session) {
+    this.key = key;
+    this.session = session;
+  }
+
+  public static TaskSession open(Configuration settings, FunctionContext context)
+      throws IOException {
+    RuntimeContext task = Installation.runtimeContext(context);
+    JobID job = task.getJobInfo().getJobId();
+    var key = new Key(task, job, settings.toMap());
+    synchronized (OPEN) {
+      TaskSession shared = OPEN.get(key);
+      if (shared != null) {
+        shared.users++;
+        return shared;
+      }
+    }
+    // Some of Flink's operators never close their functions, those for OVER in batch mode for one.
+    task.registerUserCodeClassLoaderReleaseHookIfAbsent("udfgate-" + job, () -> closeAll(job));
+    var opened = new TaskSession(key, new Session(settings, task));
+    synchronized (OPEN) {
+      OPEN.put(key, opened);
+    }
+    return opened;
+  }
+
+  /**
+   * Takes what decides a row's outcome from the running job. In Flink's SQL client a module sees
+   * the configuration only as it was at LOAD MODULE, and a later SET must count all the same.
+   */
+  static TaskSession following(Configuration planned, FunctionContext context) throws IOException {
+    Configuration job = Installation.jobConfiguration(context);
+    Configuration settings = planned.clone().set(UdfOptions.ON_ERROR, job.get(UdfOptions.ON_ERROR));
+    job.getOptional(UdfOptions.TIME_ZONE)
+        .or(() -> SqlSettings.sessionZone(job))
+        .ifPresent(zone -> settings.set(UdfOptions.TIME_ZONE, zone));
+    return open(settings, context);
+  }
+
+  public Session session() {
+    return session;
+  }
+
+  /** A caller whose rows never wait for others. It closes with the session. */
+  public <I, O> Caller<I, O> caller(Call<I> call, Answer.Reader<O> reader)
+      throws InterruptedException {
+    var caller = Caller.open(session.gateway(), call, reader, Batching.ADAPTIVE, session.metrics());
+    session.metrics().watch(caller::rowsInFlight, caller::retries);
+    return caller;
+  }
+
+  /**
+   * Calls and waits.
+   *
+   * @return null if the row failed and the job tolerates that
+   */
+  public <I, O> List<O> call(Caller<I, O> caller, I input) {
+    try {
+      return values(caller.callTable(input).get());
+    } catch (ExecutionException e) {
+      throw (RuntimeException) e.getCause();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new FlinkRuntimeException("Interrupted while waiting for udfgate", e);
+    }
+  }
+
+  /** Null if the row failed and the job tolerates that. */
+  public <I, O> List<O> values(List<Result<I, O>> results) {
+    if (!results.isEmpty() && results.get(0) instanceof Result.Failure<I, O> failure) {
+      session.errors().tolerate(failure.error(), SqlSettings.REMEDY);
+      return null;
+    }
+    return results.stream().map(Result::value).toList();
+  }
+
+  @Override
+  public void close() {
+    synchronized (OPEN) {
+      if (--users > 0 || !OPEN.remove(key, this)) {
+        return;
+      }
+    }
+    session.close();
+  }
+
+  private static void closeAll(JobID job) {
+    List<TaskSession> left;
+    synchronized (OPEN) {
+      left = OPEN.values().stream().filter(open -> open.key.job().equals(job)).toList();
+      OPEN.values().removeAll(left);
+    }
+    left.forEach(open -> open.session.close());
+  }
+}

@@ -1,0 +1,142 @@
+package io.udfgate.flink.sql.aggregate;
+
+import io.udfgate.client.Call;
+import io.udfgate.client.Caller;
+import io.udfgate.flink.sql.Binder;
+import io.udfgate.flink.sql.GatewayFunction;
+import io.udfgate.flink.sql.TaskSession;
+import io.udfgate.flink.sql.aggregate.PendingRows.Chunk;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.dataview.ListView;
+import org.apache.flink.table.types.DataType;
+import org.apache.flink.types.Row;
+
+/**
+ * For pandas aggregates, which need the whole group. Full chunks of rows go to a list view, so that
+ * adding a row does not rewrite the group. Retraction and merging need no help from Python.
+ */
+final class Buffering extends Accumulation<Row> {
+  // The fields of an accumulator.
+  private static final int VERSION = 0;
+  private static final int CHUNKS = 1;
+  private static final int PENDING = 2;
+  private static final int PENDING_SIZE = 3;
+  // Rows held, retractions among them.
+  private static final int ROWS = 4;
+  private static final int RETRACTIONS = 5;
+  // Whether VALUE covers all rows so far.
+  private static final int CURRENT = 6;
+  private static final int VALUE = 7;
+
+  private final Caller<Chunk, Object> caller;
+
+  Buffering(Binder bound, TaskSession session) throws InterruptedException {
+    super(bound, session);
+    caller =
+        session.caller(
+            new Call<Chunk>(
+                function.signature(),
+                argumentColumns(),
+                (group, columns) -> rows.write(group, columns, null),
+                session.session().callOptions(List.of(), false)),
+            function.resultReader()::read);
+  }
+
+  static DataType type(GatewayFunction function, DataType witness) {
+    return DataTypes.ROW(
+        DataTypes.FIELD("format", DataTypes.INT()),
+        DataTypes.FIELD("chunks", ListView.newListViewDataType(DataTypes.BYTES())),
+        DataTypes.FIELD("pending", DataTypes.BYTES()),
+        DataTypes.FIELD("pending_size", DataTypes.INT()),
+        DataTypes.FIELD("rows", DataTypes.BIGINT()),
+        DataTypes.FIELD("retractions", DataTypes.BIGINT()),
+        DataTypes.FIELD("current", DataTypes.BOOLEAN()),
+        DataTypes.FIELD("value", DataTypes.of(function.resultType()).toInternal()),
+        DataTypes.FIELD("arguments", witness));
+  }
+
+  static Row create() {
+    return Row.of(FORMAT, new ListView<byte[]>(), null, 0, 0L, 0L, false, null, null);
+  }
+
+  @Override
+  void add(Row own, boolean retract, Object[] arguments) throws Exception {
+    extend(own, rows.append(pending(own), retract, arguments), 1, retract ? 1 : 0);
+  }
+
+  @Override
+  void merge(Row own, Row other) throws Exception {
+    Chunk theirs = all(other);
+    if (theirs.size() > 0) {
+      extend(
+          own,
+          pending(own).plus(theirs.bytes(), theirs.size()),
+          other.getFieldAs(ROWS),
+          other.getFieldAs(RETRACTIONS));
+    }
+  }
+
+  /** Leaves the view alone, because Flink does not always store what this changes in the row. */
+  @Override
+  Object value(Row own) throws Exception {
+    if (!own.<Boolean>getFieldAs(CURRENT)) {
+      Chunk group = own.<Long>getFieldAs(RETRACTIONS) > 0 ? rows.cancel(all(own)).rows() : all(own);
+      List<Object> values = group.size() == 0 ? null : session.call(caller, group);
+      own.setField(VALUE, values == null ? null : values.get(0));
+      own.setField(CURRENT, true);
+    }
+    return own.getField(VALUE);
+  }
+
+  private void extend(Row own, Chunk pending, long addedRows, long addedRetractions)
+      throws Exception {
+    long held = own.<Long>getFieldAs(ROWS) + addedRows;
+    long retractions = own.<Long>getFieldAs(RETRACTIONS) + addedRetractions;
+    setPending(own, pending);
+    // Only as their number doubles and is a fair share, so that reading the group stays rare.
+    boolean doubled = Long.highestOneBit(retractions) > retractions - addedRetractions;
+    if (doubled && retractions * 8 >= held) {
+      PendingRows.Cancelled left = rows.cancel(all(own));
+      if (left.complete()) {
+        chunks(own).clear();
+        setPending(own, left.rows());
+        held -= 2 * retractions;
+        retractions = 0;
+      }
+    }
+    Chunk open = pending(own);
+    if (open.isFull()) {
+      chunks(own).add(Arrays.copyOf(open.bytes(), open.size()));
+      setPending(own, Chunk.EMPTY);
+    }
+    own.setField(ROWS, held);
+    own.setField(RETRACTIONS, retractions);
+    own.setField(CURRENT, false);
+    own.setField(VALUE, null);
+  }
+
+  private Chunk all(Row accumulator) throws Exception {
+    Chunk all = Chunk.EMPTY;
+    for (byte[] chunk : chunks(accumulator).get()) {
+      all = all.plus(chunk, chunk.length);
+    }
+    Chunk pending = pending(accumulator);
+    return pending.size() == 0 ? all : all.plus(pending.bytes(), pending.size());
+  }
+
+  private Chunk pending(Row accumulator) {
+    checkFormat(accumulator.getFieldAs(VERSION));
+    return new Chunk(accumulator.getFieldAs(PENDING), accumulator.getFieldAs(PENDING_SIZE));
+  }
+
+  private static void setPending(Row own, Chunk pending) {
+    own.setField(PENDING, pending.bytes());
+    own.setField(PENDING_SIZE, pending.size());
+  }
+
+  private static ListView<byte[]> chunks(Row accumulator) {
+    return accumulator.getFieldAs(CHUNKS);
+  }
+}

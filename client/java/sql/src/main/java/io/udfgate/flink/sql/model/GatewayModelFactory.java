@@ -1,0 +1,72 @@
+package io.udfgate.flink.sql.model;
+
+import io.udfgate.flink.core.Settings;
+import io.udfgate.flink.sql.Planning;
+import io.udfgate.flink.sql.operators.Installation;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.table.catalog.ResolvedCatalogModel;
+import org.apache.flink.table.factories.FactoryUtil;
+import org.apache.flink.table.factories.ModelProviderFactory;
+import org.apache.flink.table.functions.AsyncPredictFunction;
+import org.apache.flink.table.ml.AsyncPredictRuntimeProvider;
+import org.apache.flink.table.ml.ModelProvider;
+
+/** {@code CREATE MODEL ... WITH ('provider' = 'udfgate', 'function' = 'module.attr')}. */
+public final class GatewayModelFactory implements ModelProviderFactory {
+  private static final ConfigOption<String> FUNCTION =
+      ConfigOptions.key("function").stringType().noDefaultValue();
+
+  @Override
+  public String factoryIdentifier() {
+    return "udfgate";
+  }
+
+  @Override
+  public Set<ConfigOption<?>> requiredOptions() {
+    return Set.of(FUNCTION);
+  }
+
+  @Override
+  public Set<ConfigOption<?>> optionalOptions() {
+    return Set.of();
+  }
+
+  @Override
+  public ModelProvider createModelProvider(Context context) {
+    Installation.check(context.getClassLoader());
+    var helper = FactoryUtil.createModelProviderFactoryHelper(this, context);
+    // A model may override the session's options, to name a gateway of its own for one.
+    helper.validateExcept("udfgate.", "python.");
+    ResolvedCatalogModel model = context.getCatalogModel();
+    Map<String, String> overrides =
+        Settings.extract(Configuration.fromMap(model.getOptions())).toMap();
+    String name = helper.getOptions().get(FUNCTION);
+    ReadableConfig config = context.getConfiguration();
+    var prediction =
+        new Prediction(
+            Planning.of(config, overrides).function(name),
+            model.getResolvedInputSchema(),
+            model.getResolvedOutputSchema());
+    return new Provider(prediction, () -> Planning.translate(config, overrides, List.of(name)));
+  }
+
+  private record Provider(Prediction prediction, Supplier<Configuration> settings)
+      implements AsyncPredictRuntimeProvider {
+    @Override
+    public AsyncPredictFunction createAsyncPredictFunction(ModelProvider.Context context) {
+      return new GatewayPredictFunction(prediction, settings.get(), List.of());
+    }
+
+    @Override
+    public ModelProvider copy() {
+      return this;
+    }
+  }
+}

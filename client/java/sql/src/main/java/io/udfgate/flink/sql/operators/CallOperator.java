@@ -1,0 +1,193 @@
+package io.udfgate.flink.sql.operators;
+
+import io.udfgate.client.Answer;
+import io.udfgate.client.Call;
+import io.udfgate.client.RowError;
+import io.udfgate.flink.core.BatchingOperator;
+import io.udfgate.flink.core.Pipeline;
+import io.udfgate.flink.core.RowErrors;
+import io.udfgate.flink.core.Session;
+import io.udfgate.flink.launch.PrivateOptions;
+import io.udfgate.flink.sql.GatewayFunction;
+import io.udfgate.flink.sql.SqlSettings;
+import io.udfgate.flink.sql.data.Argument;
+import io.udfgate.flink.sql.data.ValueReader;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.data.utils.JoinedRowData;
+import org.apache.flink.table.functions.python.PythonFunctionInfo;
+import org.apache.flink.table.runtime.generated.GeneratedProjection;
+import org.apache.flink.table.runtime.generated.Projection;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Runs trees of calls on each row, and joins their results to the columns that it keeps. The calls
+ * at one depth of the trees share a pipeline, whose results feed the depth above.
+ */
+abstract class CallOperator extends BatchingOperator<RowData, RowData> {
+  private static final long serialVersionUID = 1L;
+
+  private final PythonFunctionInfo[] roots;
+  private final RowType argumentType;
+  private final GeneratedProjection argumentProjection;
+
+  private transient Projection<RowData, BinaryRowData> arguments;
+  private transient RowQueue kept;
+  private transient Pipeline<RowData, RowData> first;
+  private transient boolean nested;
+  private transient RowErrors errors;
+
+  CallOperator(
+      Configuration settings,
+      PythonFunctionInfo[] roots,
+      RowType argumentType,
+      GeneratedProjection argumentProjection) {
+    super(settings);
+    this.roots = roots;
+    this.argumentType = argumentType;
+    this.argumentProjection = argumentProjection;
+    PrivateOptions.addFunctions(
+        settings,
+        levels().stream().flatMap(List::stream).map(call -> function(call).name()).toList());
+  }
+
+  /** The columns to emit before the results. The row is copied at once. */
+  abstract BinaryRowData keep(RowData input);
+
+  /** Makes what emits a row's results, which must start with one {@link #takeKept}. */
+  abstract Pipeline.Emitter<RowData> openEmitter(List<GatewayFunction> functions);
+
+  @Override
+  protected final void open(Session session) throws Exception {
+    Installation.check(getUserCodeClassloader());
+    arguments = instantiate(argumentProjection);
+    kept = new RowQueue();
+    errors = session.errors();
+
+    List<List<PythonFunctionInfo>> levels = levels();
+    nested = levels.size() > 1;
+    List<Pipeline<RowData, RowData>> pipelines = new ArrayList<>();
+    for (int depth = levels.size() - 1; depth >= 0; depth--) {
+      List<GatewayFunction> functions =
+          levels.get(depth).stream().map(CallOperator::function).toList();
+      int next = pipelines.size() + 1;
+      pipelines.add(
+          openPipeline(
+              calls(levels.get(depth), session),
+              depth == 0 ? openEmitter(functions) : feeder(functions, () -> pipelines.get(next))));
+    }
+    first = pipelines.get(0);
+  }
+
+  @Override
+  public final void processElement(StreamRecord<RowData> record) throws Exception {
+    RowData input = record.getValue();
+    BinaryRowData columns = keep(input);
+    // The generated projections make every row an INSERT.
+    kept.add(columns, input.getRowKind());
+    BinaryRowData row = arguments.apply(input);
+    first.add(
+        row,
+        nested ? row.copy() : null,
+        columns.getSizeInBytes() + (nested ? row.getSizeInBytes() : 0),
+        record);
+  }
+
+  final RowData takeKept() {
+    return kept.remove();
+  }
+
+  // New rows, not reused ones: storing young values in an old object is costly under G1.
+  final void emit(StreamRecord<RowData> record, RowData columns, RowData results) {
+    output.collect(record.replace(new JoinedRowData(columns.getRowKind(), columns, results)));
+  }
+
+  /** Fails the job, unless its policy allows NULL. */
+  final void tolerate(RowError error) {
+    errors.tolerate(error, SqlSettings.REMEDY);
+  }
+
+  /** Reads the results of scalar calls into the fields of a row. */
+  final RowData read(Answer[] answers, ValueReader[] readers) {
+    var results = new GenericRowData(readers.length);
+    for (int i = 0; i < answers.length; i++) {
+      if (answers[i].next()) {
+        results.setField(i, readers[i].read(answers[i]));
+      } else {
+        tolerate(answers[i].error());
+      }
+    }
+    return results;
+  }
+
+  static ValueReader[] readers(List<GatewayFunction> functions) {
+    return functions.stream().map(GatewayFunction::resultReader).toArray(ValueReader[]::new);
+  }
+
+  @SuppressWarnings("unchecked")
+  final Projection<RowData, BinaryRowData> instantiate(GeneratedProjection projection) {
+    return projection.newInstance(getUserCodeClassloader());
+  }
+
+  private Pipeline.Emitter<RowData> feeder(
+      List<GatewayFunction> functions, Supplier<Pipeline<RowData, RowData>> next) {
+    ValueReader[] readers = readers(functions);
+
+    return (record, answers) -> {
+      var row = (BinaryRowData) record.getValue();
+      next.get()
+          .add(new JoinedRowData(row, read(answers, readers)), row, row.getSizeInBytes(), record);
+    };
+  }
+
+  /** Calls read the argument row, followed by the results of the depth below. */
+  private List<Call<RowData>> calls(List<PythonFunctionInfo> level, Session session)
+      throws IOException, ClassNotFoundException {
+    List<Call<RowData>> calls = new ArrayList<>();
+    int nextResult = argumentType.getFieldCount();
+    for (PythonFunctionInfo call : level) {
+      List<Argument> inputs = new ArrayList<>();
+      for (Object input : call.getInputs()) {
+        if (input instanceof Integer column) {
+          inputs.add(
+              Argument.field(
+                  argumentType.getFieldNames().get(column),
+                  argumentType.getTypeAt(column),
+                  column));
+        } else if (input instanceof PythonFunctionInfo inner) {
+          inputs.add(Argument.field("result", function(inner).resultType(), nextResult++));
+        } else {
+          inputs.add(Literals.read((byte[]) input));
+        }
+      }
+      calls.add(Argument.call(function(call).signature(), inputs, session));
+    }
+    return calls;
+  }
+
+  /** The calls by depth, from the roots down, and within a depth in the order they are used. */
+  private List<List<PythonFunctionInfo>> levels() {
+    return Stream.iterate(List.of(roots), level -> !level.isEmpty(), CallOperator::inner).toList();
+  }
+
+  private static List<PythonFunctionInfo> inner(List<PythonFunctionInfo> level) {
+    return level.stream()
+        .flatMap(call -> Arrays.stream(call.getInputs()))
+        .filter(PythonFunctionInfo.class::isInstance)
+        .map(PythonFunctionInfo.class::cast)
+        .toList();
+  }
+
+  private static GatewayFunction function(PythonFunctionInfo call) {
+    return ((BatchedFunction) call.getPythonFunction()).function();
+  }
+}

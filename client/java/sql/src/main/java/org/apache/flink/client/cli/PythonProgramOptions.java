@@ -1,0 +1,28 @@
+package org.apache.flink.client.cli;
+
+import org.apache.commons.cli.CommandLine;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.python.util.PythonDependencyUtils;
+
+/**
+ * udfgate's stand-in, which {@code flink run} loads when it is given {@code --pyFiles} or its kin.
+ */
+public final class PythonProgramOptions extends ProgramOptions {
+  private final Configuration python;
+
+  public PythonProgramOptions(CommandLine line) throws CliArgsException {
+    super(line);
+    if (ProgramOptionsUtils.isPythonEntryPoint(line)) {
+      throw new CliArgsException(
+          "A job that is driven from Python needs PyFlink's jar, and this Flink has udfgate's in its"
+              + " place. Submit the job as SQL or Java, or use a Flink that has PyFlink");
+    }
+    python = PythonDependencyUtils.parsePythonDependencyConfiguration(line);
+  }
+
+  @Override
+  public void applyToConfiguration(Configuration configuration) {
+    super.applyToConfiguration(configuration);
+    configuration.addAll(python);
+  }
+}

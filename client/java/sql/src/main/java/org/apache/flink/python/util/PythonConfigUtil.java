@@ -1,0 +1,16 @@
+package org.apache.flink.python.util;
+
+import io.udfgate.flink.sql.Planning;
+import java.util.List;
+import java.util.Map;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ReadableConfig;
+
+/** udfgate's stand-in, which gives the planner each Python operator's settings. */
+public final class PythonConfigUtil {
+  private PythonConfigUtil() {}
+
+  public static Configuration extractPythonConfiguration(ReadableConfig config) {
+    return Planning.translate(config, Map.of(), List.of());
+  }
+}

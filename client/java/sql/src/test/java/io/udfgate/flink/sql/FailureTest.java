@@ -1,0 +1,179 @@
+package io.udfgate.flink.sql;
+
+import static org.apache.flink.api.common.RuntimeExecutionMode.STREAMING;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.udfgate.client.Eventually;
+import io.udfgate.client.TestGateway;
+import io.udfgate.flink.sql.operators.Installation;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.runtime.util.EnvironmentInformation;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.table.api.EnvironmentSettings;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.types.DataType;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Failed rows, outages and queries that cannot be planned. */
+class FailureTest {
+  @Test
+  void aFailedRowFailsTheJobWithItsTraceback() {
+    Sql.streaming()
+        .python("per_head")
+        .failure("SELECT per_head(100, amount) FROM orders")
+        .contains(
+            "sql_functions.per_head",
+            "ZeroDivisionError",
+            "return total // heads",
+            "'udfgate.on-error' = 'null'");
+  }
+
+  @Test
+  void aFailedRowCanGiveNull() {
+    Sql sql = Sql.streaming().set("udfgate.on-error", "null").python("per_head", "reveal", "words");
+    assertThat(
+            sql.query(
+                "SELECT id, per_head(100, amount), reveal(per_head(100, amount)) FROM orders"))
+        .containsExactly("1, 10, int 10", "2, null, NoneType None", "null, null, NoneType None");
+    assertThat(
+            sql.query(
+                "SELECT line, w FROM (VALUES ('a bad b'), ('c')) AS l(line), LATERAL TABLE(words(line)) AS t(w, n)"))
+        .containsExactly("a bad b, null", "c, c");
+    assertThat(sql.query("SELECT * FROM TABLE(words('bad'))")).containsExactly("null, null");
+  }
+
+  @Test
+  void aRowThatGaveNullIsCounted() throws Exception {
+    Sql sql = Sql.streaming().set("udfgate.on-error", "null").python("per_head");
+    try (var feed = new Feed(sql, ChangelogMode.insertOnly(), "SELECT per_head(6, v) FROM feed")) {
+      List.of(0L, 2L, 0L).forEach(v -> feed.add(Row.of("a", v), 0));
+      assertThat(feed.take(3)).containsExactly("+I[null]", "+I[3]", "+I[null]");
+      var errors =
+          (Counter) Sql.METRICS.findMetric(feed.job.getJobID(), "udfgate.errors").orElseThrow();
+      assertThat(errors.getCount()).isEqualTo(2);
+    }
+  }
+
+  @Test
+  void textThatIsNotUtf8FailsItsRowAlone() {
+    DataType type =
+        DataTypes.ROW(DataTypes.FIELD("text", DataTypes.STRING().bridgedTo(byte[].class)));
+    Sql sql =
+        Sql.streaming()
+            .python("py_upper")
+            .view("raw_text", type, List.of(Row.of(new byte[] {'a'}), Row.of(new byte[] {-1})));
+    sql.failure("SELECT py_upper(text) FROM raw_text").contains("not UTF-8");
+    assertThat(sql.set("udfgate.on-error", "null").query("SELECT py_upper(text) FROM raw_text"))
+        .containsExactly("A", "null");
+  }
+
+  @Test
+  void planningNamesWhatIsWrongWithACall() {
+    Sql sql = Sql.streaming().python("py_uper", "add_up", "half", "reveal");
+    sql.refusal("SELECT py_uper(city) FROM orders").contains("py_uper", "py_upper");
+    sql.refusal("SELECT add_up(1, 2, 3)")
+        .contains("sql_functions.add_up(a, b)", "cannot take 3 arguments");
+    sql.refusal("SELECT add_up()").contains("cannot take 0 arguments");
+    sql.refusal("SELECT half(city) FROM orders").contains("argument 1; cast it to DOUBLE");
+    sql.refusal("SELECT reveal(id * INTERVAL '1' DAY) FROM orders")
+        .contains("cannot take INTERVAL");
+    sql.refusal("SELECT reveal(TIMESTAMP '2024-01-01 00:00:00.000001')")
+        .contains("cuts a TIMESTAMP literal");
+  }
+
+  @Test
+  void planningNamesAWrongOption() {
+    Sql.streaming()
+        .set("udfgate.on-eror", "null")
+        .python("add_up")
+        .refusal("SELECT add_up(1)")
+        .contains("udfgate.on-eror is not an option");
+    Sql.streaming()
+        .set("udfgate.on-error", "skip")
+        .python("add_up")
+        .refusal("SELECT add_up(1)")
+        .contains("fail or null in SQL");
+  }
+
+  @Test
+  void planningNamesAnUnreachableGateway(@TempDir Path folder) {
+    String address = "unix://" + folder.resolve("none");
+    new Sql(STREAMING, "udfgate.address", address, "udfgate.retry-timeout", "200 ms")
+        .python("add_up")
+        .refusal("SELECT add_up(1)")
+        .contains(address, "unavailable");
+  }
+
+  @Test
+  void pyFlinksJarIsRefused(@TempDir Path folder) throws Exception {
+    Path driver = folder.resolve("org/apache/flink/client/python/PythonDriver.class");
+    Files.createDirectories(driver.getParent());
+    Files.createFile(driver);
+    try (var loader =
+        new URLClassLoader(new URL[] {folder.toUri().toURL()}, getClass().getClassLoader())) {
+      TableEnvironment tables =
+          TableEnvironment.create(
+              EnvironmentSettings.newInstance().withClassLoader(loader).build());
+      tables.executeSql("CREATE FUNCTION f AS 'sql_functions.add_up' LANGUAGE PYTHON");
+      for (String statement : List.of("SELECT f(1)", "LOAD MODULE udfgate")) {
+        Sql.failure(() -> tables.executeSql(statement))
+            .contains("Both udfgate's jar and PyFlink's", folder.toString());
+      }
+    }
+  }
+
+  @Test
+  void aFlinkThatLacksSomethingIsNamed() {
+    var lacking =
+        new ClassLoader(getClass().getClassLoader()) {
+          @Override
+          public Class<?> loadClass(String name) throws ClassNotFoundException {
+            return super.loadClass(name.replace("GeneratedProjection", "GeneratedProjectionGone"));
+          }
+        };
+    assertThatThrownBy(() -> Installation.check(lacking))
+        .hasMessageContainingAll(
+            "Flink " + EnvironmentInformation.getVersion(), "GeneratedProjection", "2.1, 2.2, 2.3");
+  }
+
+  @Test
+  void f31AnInsertAndItsRetractionAgreeAcrossAnOutageThatIsNeverNull(@TempDir Path gate)
+      throws Exception {
+    try (var gateway = TestGateway.start(Sql.FUNCTIONS, "127.0.0.1:0", "--workers=1")) {
+      Sql sql = Sql.on(gateway, STREAMING).set("udfgate.on-error", "null").python("gated");
+      try (var feed = new Feed(sql, ChangelogMode.all(), "SELECT v, gated(k) FROM feed")) {
+        feed.add(Row.of(gate.toString(), 1L), 0);
+        Eventually.until("the call is under way", () -> Files.exists(gate.resolve("entered")));
+        gateway.kill();
+        Files.createFile(gate.resolve("open"));
+        gateway.restart(Sql.FUNCTIONS);
+        feed.add(Row.ofKind(RowKind.DELETE, gate.toString(), 1L), 0);
+        assertThat(feed.take(2)).containsExactly("+I[1, through]", "-D[1, through]");
+      }
+
+      sql =
+          Sql.on(gateway, STREAMING)
+              .set("udfgate.on-error", "null")
+              .set("udfgate.retry-timeout", "1 s")
+              .python("add_up");
+      try (var feed = new Feed(sql, ChangelogMode.insertOnly(), "SELECT add_up(v) FROM feed")) {
+        feed.add(Row.of("a", 1L), 0);
+        assertThat(feed.take(1)).containsExactly("+I[2]");
+        gateway.kill();
+        feed.add(Row.of("a", 2L), 0);
+        assertThatThrownBy(() -> feed.take(1))
+            .hasStackTraceContaining(gateway.address() + " is unavailable");
+      }
+    }
+  }
+}

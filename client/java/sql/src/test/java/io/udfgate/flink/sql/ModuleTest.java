@@ -1,0 +1,48 @@
+package io.udfgate.flink.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ModuleTest {
+  @Test
+  void listsAndCallsTheGatewaysFunctions() {
+    Sql sql = Sql.streaming().module();
+    List<Row> shown = new ArrayList<>();
+    sql.tables.executeSql("SHOW FUNCTIONS").collect().forEachRemaining(shown::add);
+    assertThat(Sql.text(shown)).contains("py_upper", "words", "total", "top_two");
+    assertThat(
+            sql.query(
+                "SELECT PY_UPPER(w), `sql_functions.split`(w) FROM orders, LATERAL TABLE(words(city)) AS t(w, n) WHERE id = 1"))
+        .containsExactly("OSLO, python");
+    assertThat(sql.tables.explainSql("SELECT py_upper(city) FROM orders")).contains("PythonCalc");
+  }
+
+  @Test
+  void anAggregateDeclaredAsPythonIsToldTheLineToAdd() {
+    Sql sql =
+        Sql.streaming()
+            .run("CREATE TEMPORARY FUNCTION total AS 'sql_functions.total' LANGUAGE PYTHON");
+    sql.refusal("SELECT total(id) FROM orders")
+        .contains("`LOAD MODULE udfgate;`", "call it as total");
+    assertThat(sql.module().query("SELECT total(id) FROM orders")).containsExactly("3");
+  }
+
+  @Test
+  void refusesToLoadWhatCannotWork(@TempDir Path folder) {
+    Sql.failure(() -> Sql.streaming().run("LOAD MODULE udfgate WITH ('address' = 'x')"))
+        .contains("SET 'udfgate.address'");
+    Sql.failure(
+            () ->
+                new Sql(RuntimeExecutionMode.STREAMING)
+                    .set("udfgate.private.binary", folder + "/none")
+                    .module())
+        .contains("udfgate.address is not set", "python.files is not set either");
+  }
+}

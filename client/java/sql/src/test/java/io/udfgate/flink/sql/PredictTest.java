@@ -1,0 +1,113 @@
+package io.udfgate.flink.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.table.api.DataTypes;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.Test;
+
+class PredictTest {
+  private static final String PREDICT =
+      "SELECT * FROM ML_PREDICT(TABLE orders, MODEL m, DESCRIPTOR(%s))";
+
+  @Test
+  void keepsEveryRowAndItsNulls() {
+    assertThat(
+            model(Sql.streaming(), "text STRING", "loud STRING", "py_upper")
+                .query(PREDICT.formatted("city")))
+        .containsExactly(
+            "1, oslo, 10, OSLO", "2, null, 0, null", "null, são paulo, null, SÃO PAULO");
+  }
+
+  @Test
+  void takesARowsFieldsByName() {
+    assertThat(
+            model(Sql.streaming(), "text STRING", "size INT, text STRING", "measure")
+                .query(PREDICT.formatted("city")))
+        .containsExactly(
+            "1, oslo, 10, 4, oslo",
+            "2, null, 0, null, null",
+            "null, são paulo, null, 9, são paulo");
+  }
+
+  @Test
+  void widensFeaturesToTheModelsInput() {
+    Sql sql = model(Sql.streaming(), "a BIGINT, b DOUBLE", "shown STRING", "reveal");
+    assertThat(sql.query(PREDICT.formatted("id, amount")))
+        .first()
+        .isEqualTo("1, oslo, 10, int 1|float 10.0");
+    model(Sql.streaming(), "v ARRAY<BIGINT>", "shown STRING", "reveal")
+        .run("CREATE VIEW lists AS SELECT ARRAY[id] AS ids FROM orders")
+        .refusal("SELECT * FROM ML_PREDICT(TABLE lists, MODEL m, DESCRIPTOR(ids))")
+        .contains("cast it to ARRAY<BIGINT>");
+  }
+
+  @Test
+  void aFailedRowFollowsThePolicy() {
+    Sql sql = model(Sql.streaming(), "a INT, b BIGINT", "share BIGINT", "per_head");
+    sql.failure(PREDICT.formatted("id, amount"))
+        .contains("sql_functions.per_head", "ZeroDivisionError");
+    assertThat(sql.set("udfgate.on-error", "null").query(PREDICT.formatted("id, amount")))
+        .containsExactly("1, oslo, 10, 0", "2, null, 0, null", "null, são paulo, null, null");
+  }
+
+  @Test
+  void concurrencyLetsBatchesForm() {
+    List<Row> rows = IntStream.range(0, 20_000).mapToObj(Row::of).toList();
+    Sql sql =
+        model(Sql.streaming(), "n INT", "size INT", "batch_size")
+            .view("many", DataTypes.ROW(DataTypes.FIELD("n", DataTypes.INT())), rows);
+    assertThat(
+            sql.query(
+                "SELECT COUNT(*), MAX(size) > 10 FROM ML_PREDICT(TABLE many, MODEL m, DESCRIPTOR(n), MAP['max-concurrent-operations', '4096'])"))
+        .containsExactly("20000, true");
+  }
+
+  @Test
+  void aModelMayNameItsOwnGateway() {
+    Sql sql =
+        new Sql(RuntimeExecutionMode.STREAMING)
+            .run(
+                "CREATE MODEL m INPUT (n INT) OUTPUT (more BIGINT) WITH ('provider' = 'udfgate', 'function' = 'add_up', 'udfgate.address' = '%s')"
+                    .formatted(Sql.gateway().address()));
+    assertThat(sql.query(PREDICT.formatted("id"))).first().isEqualTo("1, oslo, 10, 2");
+  }
+
+  @Test
+  void runsOnAPrivateGateway() {
+    assertThat(
+            model(
+                    Sql.withPrivateGateway(Sql.FUNCTIONS.toString()),
+                    "n INT",
+                    "more BIGINT",
+                    "add_up")
+                .query(PREDICT.formatted("id")))
+        .first()
+        .isEqualTo("1, oslo, 10, 2");
+  }
+
+  @Test
+  void planningNamesAModelThatDoesNotFit() {
+    model(Sql.streaming(), "text STRING", "loud INT", "py_upper")
+        .refusal(PREDICT.formatted("city"))
+        .contains("-> STRING", "`loud` INT");
+    model(Sql.streaming(), "text STRING", "loud STRING NOT NULL", "py_upper")
+        .refusal(PREDICT.formatted("city"))
+        .contains("NOT NULL");
+    model(Sql.streaming(), "text STRING", "word STRING", "words")
+        .refusal(PREDICT.formatted("city"))
+        .contains("one value for each row");
+    model(Sql.streaming(), "n INT", "share BIGINT", "per_head")
+        .refusal(PREDICT.formatted("id"))
+        .contains("cannot take 1 argument");
+  }
+
+  private static Sql model(Sql sql, String input, String output, String function) {
+    return sql.run(
+        "CREATE MODEL m INPUT (%s) OUTPUT (%s) WITH ('provider' = 'udfgate', 'function' = 'sql_functions.%s')"
+            .formatted(input, output, function));
+  }
+}

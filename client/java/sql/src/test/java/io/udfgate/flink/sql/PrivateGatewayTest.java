@@ -1,0 +1,199 @@
+package io.udfgate.flink.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.udfgate.client.Eventually;
+import io.udfgate.client.Result;
+import io.udfgate.flink.Udf;
+import io.udfgate.flink.core.Settings;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.types.Row;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class PrivateGatewayTest {
+  private static final String UDFS =
+      """
+      import os
+      from pyflink.table.udf import ScalarFunction, udf
+
+      class Greeting(ScalarFunction):
+          def open(self, context):
+              self.word = context.get_job_parameter("greeting", "hello")
+
+          def eval(self, name):
+              return f"{self.word} {name}"
+
+      class Unused(Greeting):
+          def open(self, context):
+              raise RuntimeError("no model here")
+
+      greet = udf(Greeting(), result_type="STRING")
+      unused = udf(Unused(), result_type="STRING")
+      pid = udf(lambda _: os.getpid(), result_type="BIGINT")
+      read = udf(lambda path: open(path).read(), result_type="STRING")
+      """;
+
+  @TempDir Path folder;
+
+  @AfterEach
+  void everyGatewayEndsWithItsJob() throws Exception {
+    Eventually.until("no private gateway is left", () -> gateways().isEmpty());
+  }
+
+  @Test
+  void aJobSharesOneGatewayThatHasItsFilesAndParameters() throws Exception {
+    Path code = Files.createDirectory(folder.resolve("code"));
+    Files.writeString(code.resolve("udfs.py"), UDFS);
+    Files.writeString(
+        code.resolve("script.py"), "raise SystemExit('only named modules are imported')");
+    String awkward = "007: \"é🙂\", #\n- x";
+    Sql sql =
+        Sql.withPrivateGateway(code.toString())
+            .set("parallelism.default", "2")
+            .declare("greet", "udfs.greet")
+            .declare("pid", "udfs.pid");
+    sql.tables.getConfig().addJobParameter("greeting", awkward);
+    String query =
+        "SELECT greet(k) FROM (SELECT k, MAX(v) AS v FROM feed GROUP BY k) WHERE pid(v) > 0";
+    Path gatewayFolder;
+    try (var feed = new Feed(sql, ChangelogMode.insertOnly(), query)) {
+      feed.add(Row.of("a", 1L), 0);
+      assertThat(feed.take(1)).containsExactly("+I[" + awkward + " a]");
+      assertThat(gateways()).hasSize(1);
+      ProcessHandle gateway = gateways().get(0);
+      assertThat(
+              gateway.descendants().filter(p -> p.info().command().orElse("").contains("python")))
+          .hasSize(2);
+      gatewayFolder = folderOf(gateway);
+      assertThat(Files.getPosixFilePermissions(gatewayFolder))
+          .isEqualTo(PosixFilePermissions.fromString("rwx------"));
+
+      // It starts again, from the copy that the job brought.
+      Files.delete(code.resolve("udfs.py"));
+      gateway.destroyForcibly();
+      gateway.onExit().get();
+      feed.add(Row.of("b", 1L), 0);
+      assertThat(feed.take(1)).containsExactly("+I[" + awkward + " b]");
+    }
+    assertThat(gatewayFolder).doesNotExist();
+  }
+
+  @Test
+  void takesZipsArchivesAndThreadMode() throws Exception {
+    Sql sql =
+        Sql.withPrivateGateway("file://" + zip("code.zip", "pack/udfs.py", UDFS))
+            .set("python.archives", zip("data.zip", "word.txt", "packed") + "#data")
+            .set("python.execution-mode", "thread")
+            .set("udfgate.private.workers", "2")
+            .declare("read", "pack.udfs.read");
+    assertThat(sql.query("SELECT `read`('data/word.txt')")).containsExactly("packed");
+  }
+
+  @Test
+  void servesDataStreamOperatorsThatAskOneAfterAnother() throws Exception {
+    Sql sql = Sql.withPrivateGateway(Files.writeString(folder.resolve("udfs.py"), UDFS).toString());
+    Files.writeString(folder.resolve("word"), "read");
+    DataStream<String> read =
+        Udf.of("udfs.read", String.class, String.class)
+            .apply(sql.env.fromData(folder.resolve("word").toString()))
+            .results();
+    DataStream<String> greeted =
+        Udf.of("greet", String.class, String.class)
+            .orderedWait(read)
+            .map(Result::value, Types.STRING);
+    assertThat(greeted.executeAndCollect(2)).containsExactly("hello read");
+  }
+
+  @Test
+  void servesTheModuleEvenWhereFlinkNeverClosesAFunction() {
+    Sql sql = Sql.withPrivateGateway(Sql.FUNCTIONS.toString());
+    var batch = new Sql(RuntimeExecutionMode.BATCH);
+    Settings.extract(sql.tables.getConfig()).toMap().forEach(batch::set);
+    assertThat(batch.module().query("SELECT total(add_up(id)) OVER (ORDER BY id) FROM orders"))
+        .containsExactly("0", "2", "5");
+  }
+
+  @Test
+  void planningSaysWhyItCannotStart() throws Exception {
+    String file = Files.writeString(folder.resolve("udfs.py"), UDFS).toString();
+    Sql.withPrivateGateway(file)
+        .declare("f", "udfs.unused")
+        .refusal("SELECT f(1)")
+        .contains("udfgate.address is not set", "no model here");
+    Sql.withPrivateGateway(file)
+        .declare("f", "udfs.gret")
+        .refusal("SELECT f(1)")
+        .contains("udfs.gret", "greet");
+    Sql.withPrivateGateway(file + "x")
+        .declare("f", "udfs.greet")
+        .refusal("SELECT f(1)")
+        .contains("python.files names " + file + "x");
+    Sql.withPrivateGateway(file)
+        .set("udfgate.private.binary", folder + "/none")
+        .declare("f", "udfs.greet")
+        .refusal("SELECT f(1)")
+        .contains("set udfgate.private.binary");
+    Sql.withPrivateGateway(file)
+        .set("udfgate.private.timeot", "1s")
+        .declare("f", "udfs.greet")
+        .refusal("SELECT f(1)")
+        .contains("--timeot");
+    Sql.withPrivateGateway(file)
+        .set("python.archives", zip("a.zip", "a", "") + "#../out")
+        .declare("f", "udfs.greet")
+        .refusal("SELECT f(1)")
+        .contains("relative folder");
+  }
+
+  @Tag("slow")
+  @Test
+  void installsRequirements() throws Exception {
+    Path file =
+        Files.writeString(
+            folder.resolve("needs.py"),
+            "import inflection, udfgate\nplural = udfgate.udf(inflection.pluralize, result_type='STRING')");
+    Sql sql =
+        Sql.withPrivateGateway(file.toString())
+            .set(
+                "python.requirements",
+                Files.writeString(folder.resolve("requirements.txt"), "inflection==0.5.1")
+                    .toString())
+            .declare("plural", "needs.plural");
+    assertThat(sql.query("SELECT plural('mouse')")).containsExactly("mice");
+  }
+
+  private Path zip(String name, String entry, String content) throws IOException {
+    try (var out = new ZipOutputStream(Files.newOutputStream(folder.resolve(name)))) {
+      out.putNextEntry(new ZipEntry(entry));
+      out.write(content.getBytes(StandardCharsets.UTF_8));
+    }
+    return folder.resolve(name);
+  }
+
+  private static List<ProcessHandle> gateways() {
+    return ProcessHandle.current()
+        .children()
+        .filter(child -> child.info().commandLine().orElse("").contains("udfgate-job-"))
+        .toList();
+  }
+
+  private static Path folderOf(ProcessHandle gateway) {
+    return Path.of(
+            gateway.info().commandLine().orElseThrow().replaceAll(".* --config=(\\S+) .*", "$1"))
+        .getParent();
+  }
+}
