@@ -10,6 +10,7 @@
   <modules>
     <module>client</module>
     <module>flink</module>
+    <module>sql</module>
     <module>jar-tests</module>
   </modules>
 
@@ -223,6 +224,7 @@
       <id>extras</id>
       <modules>
         <module>../../bench/flink</module>
+        <module>../../bench/sql</module>
         <module>../../examples/fraud</module>
       </modules>
     </profile>

@@ -61,6 +61,7 @@ class ConformanceTest {
           "aggregate-map-view-retract",
           "aggregate-raises",
           "table-aggregate-retract",
+          "table-aggregate-bare-values",
           "pandas-aggregate-row-result");
 
   private static TestGateway gateway;
@@ -136,8 +137,12 @@ class ConformanceTest {
     sql.set("table.local-time-zone", c.json.path("time_zone").asText("UTC"));
     List<LogicalType> types = new ArrayList<>(List.of(new IntType()));
     c.json.get("arg_types").forEach(type -> types.add(parse(type.asText())));
-    sql.view("input", DataTypes.of(RowType.of(types.toArray(LogicalType[]::new))), input(c, types));
-    List<String> columns = IntStream.range(1, types.size()).mapToObj(i -> "f" + i).toList();
+    String[] names = IntStream.range(0, types.size()).mapToObj(i -> "c" + i).toArray(String[]::new);
+    sql.view(
+        "input",
+        DataTypes.of(RowType.of(types.toArray(LogicalType[]::new), names)),
+        input(c, types));
+    List<String> columns = List.of(names).subList(1, names.length);
     if (c.isAggregate()) {
       sql.module();
     } else {
@@ -159,16 +164,15 @@ class ConformanceTest {
     String arguments = String.join(", ", columns);
     return switch (c.text("kind")) {
       case "scalar", "pandas" ->
-          sql.tables.sqlQuery("SELECT f0, f(%s) FROM input".formatted(arguments));
+          sql.tables.sqlQuery("SELECT c0, f(%s) FROM input".formatted(arguments));
       case "table" ->
           sql.tables.sqlQuery(
-              "SELECT i.f0, t.* FROM input i, LATERAL TABLE(f(i.%s)) AS t"
+              "SELECT i.c0, t.* FROM input i, LATERAL TABLE(f(i.%s)) AS t"
                   .formatted(String.join(", i.", columns)));
       case "table_aggregate" ->
           sql.tables
               .from("input")
-              .renameColumns($("f0").as("id"))
-              .groupBy($("id"))
+              .groupBy($("c0"))
               .flatAggregate(
                   call(
                       "`" + c.text("function") + "`",
@@ -176,7 +180,7 @@ class ConformanceTest {
               .select($("*"));
       default ->
           sql.tables.sqlQuery(
-              "SELECT f0, `%s`(%s) FROM input GROUP BY f0"
+              "SELECT c0, `%s`(%s) FROM input GROUP BY c0"
                   .formatted(c.text("function"), arguments));
     };
   }

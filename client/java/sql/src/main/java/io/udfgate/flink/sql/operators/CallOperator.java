@@ -37,22 +37,26 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
   private static final long serialVersionUID = 1L;
 
   private final PythonFunctionInfo[] roots;
+  final RowType inputType;
   private final RowType argumentType;
   private final GeneratedProjection argumentProjection;
 
   private transient Projection<RowData, BinaryRowData> arguments;
   private transient RowQueue kept;
   private transient Pipeline<RowData, RowData> first;
-  private transient boolean nested;
+  // Whether the calls read the input row itself, which saves a copy of every argument.
+  private transient boolean direct;
   private transient RowErrors errors;
 
   CallOperator(
       Configuration settings,
       PythonFunctionInfo[] roots,
+      RowType inputType,
       RowType argumentType,
       GeneratedProjection argumentProjection) {
     super(settings);
     this.roots = roots;
+    this.inputType = inputType;
     this.argumentType = argumentType;
     this.argumentProjection = argumentProjection;
     PrivateOptions.addFunctions(
@@ -74,7 +78,8 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
     errors = session.errors();
 
     List<List<PythonFunctionInfo>> levels = levels();
-    nested = levels.size() > 1;
+    // The planner names the argument columns after the input columns that they project.
+    direct = levels.size() == 1 && inputType.getFields().containsAll(argumentType.getFields());
     List<Pipeline<RowData, RowData>> pipelines = new ArrayList<>();
     for (int depth = levels.size() - 1; depth >= 0; depth--) {
       List<GatewayFunction> functions =
@@ -94,12 +99,12 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
     BinaryRowData columns = keep(input);
     // The generated projections make every row an INSERT.
     kept.add(columns, input.getRowKind());
-    BinaryRowData row = arguments.apply(input);
-    first.add(
-        row,
-        nested ? row.copy() : null,
-        columns.getSizeInBytes() + (nested ? row.getSizeInBytes() : 0),
-        record);
+    if (direct) {
+      first.add(input, null, columns.getSizeInBytes(), record);
+    } else {
+      BinaryRowData row = arguments.apply(input).copy();
+      first.add(row, row, columns.getSizeInBytes() + row.getSizeInBytes(), record);
+    }
   }
 
   final RowData takeKept() {
@@ -158,11 +163,12 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
       List<Argument> inputs = new ArrayList<>();
       for (Object input : call.getInputs()) {
         if (input instanceof Integer column) {
+          String name = argumentType.getFieldNames().get(column);
           inputs.add(
               Argument.field(
-                  argumentType.getFieldNames().get(column),
+                  name,
                   argumentType.getTypeAt(column),
-                  column));
+                  direct ? inputType.getFieldIndex(name) : column));
         } else if (input instanceof PythonFunctionInfo inner) {
           inputs.add(Argument.field("result", function(inner).resultType(), nextResult++));
         } else {

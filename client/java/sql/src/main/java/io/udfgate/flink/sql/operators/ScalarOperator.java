@@ -22,10 +22,11 @@ public class ScalarOperator extends CallOperator {
   protected ScalarOperator(
       Configuration settings,
       PythonFunctionInfo[] calls,
+      RowType inputType,
       RowType argumentType,
       GeneratedProjection argumentProjection,
       GeneratedProjection forwardedProjection) {
-    super(settings, calls, argumentType, argumentProjection);
+    super(settings, calls, inputType, argumentType, argumentProjection);
     this.forwardedProjection = forwardedProjection;
   }
 

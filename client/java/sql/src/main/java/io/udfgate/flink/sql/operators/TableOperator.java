@@ -18,7 +18,6 @@ import org.apache.flink.table.types.logical.RowType;
 public class TableOperator extends CallOperator {
   private static final long serialVersionUID = 1L;
 
-  private final RowType inputType;
   private final boolean leftJoin;
   private transient RowDataSerializer serializer;
 
@@ -29,8 +28,8 @@ public class TableOperator extends CallOperator {
       RowType argumentType,
       FlinkJoinType join,
       GeneratedProjection argumentProjection) {
-    super(settings, new PythonFunctionInfo[] {call}, argumentType, argumentProjection);
-    this.inputType = inputType;
+    super(settings, new PythonFunctionInfo[] {call}, inputType, argumentType, argumentProjection);
+
     this.leftJoin = join == FlinkJoinType.LEFT;
   }
 

@@ -9,15 +9,22 @@ import org.apache.flink.python.util.PythonDependencyUtils;
  */
 public final class PythonProgramOptions extends ProgramOptions {
   private final Configuration python;
+  private final boolean drivenFromPython;
 
   public PythonProgramOptions(CommandLine line) throws CliArgsException {
     super(line);
-    if (ProgramOptionsUtils.isPythonEntryPoint(line)) {
+    python = PythonDependencyUtils.parsePythonDependencyConfiguration(line);
+    drivenFromPython = ProgramOptionsUtils.isPythonEntryPoint(line);
+  }
+
+  @Override
+  public void validate() throws CliArgsException {
+    if (drivenFromPython) {
       throw new CliArgsException(
           "A job that is driven from Python needs PyFlink's jar, and this Flink has udfgate's in its"
               + " place. Submit the job as SQL or Java, or use a Flink that has PyFlink");
     }
-    python = PythonDependencyUtils.parsePythonDependencyConfiguration(line);
+    super.validate();
   }
 
   @Override

@@ -18,6 +18,6 @@ public final class PythonScalarFunctionOperator extends ScalarOperator {
       RowType results,
       GeneratedProjection argumentProjection,
       GeneratedProjection forwardedProjection) {
-    super(settings, calls, arguments, argumentProjection, forwardedProjection);
+    super(settings, calls, input, arguments, argumentProjection, forwardedProjection);
   }
 }
