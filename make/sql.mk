@@ -4,7 +4,6 @@ SQL_GATEWAY := .cache/flink-sql-gateway/flink-sql-gateway-$(SQL_GATEWAY_VERSION)
 
 .PHONY: test-sql-slow bench-sql bench-sql-jar
 
-bench: bench-sql
 test-flink-cluster: $(SQL_GATEWAY)
 
 test-sql-slow: build $(VENV) ## Run every conformance case, and python.requirements, through Flink SQL
