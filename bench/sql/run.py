@@ -56,7 +56,7 @@ CASES = {
     "pandas": Case(
         Runs("pandas", 60_000_000, VECTORIZED), Runs("pandas", 24_000_000, VECTORIZED), 2
     ),
-    "json": Case(Runs("json", 4_500_000), Runs("json", 1_500_000, ROW_WISE), 1.8),
+    "json": Case(Runs("json", 13_500_000), Runs("json", 6_000_000, ROW_WISE), 1.8),
     # PyFlink runs aggregates in process mode only, and a window function as an updating GROUP BY.
     "window": Case(
         Runs("window", 9_000_000),
