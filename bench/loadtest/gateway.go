@@ -23,6 +23,8 @@ type Gateway struct {
 	// pid is zero unless Start started it.
 	pid     int
 	startup time.Duration
+	// poolMemory, which describe sets, is what the gateway allows the function's workers together.
+	poolMemory uint64
 }
 
 // Start runs `udfgate serve` as a process of its own, so that its CPU and memory can be told from the
@@ -80,7 +82,7 @@ func (g *Gateway) describe(ctx context.Context, function string) (pool Pool, _ *
 	}
 	for _, p := range status.GetPools() {
 		if p.GetName() == status.GetFunctions()[at].GetPool() {
-			pool.Mode = p.GetMode()
+			pool.Mode, g.poolMemory = p.GetMode(), p.GetMemoryLimitBytes()*uint64(len(p.GetWorkers()))
 			for _, worker := range p.GetWorkers() {
 				pool.Workers += int(worker.GetThreads())
 			}

@@ -45,5 +45,5 @@ func (r Result) ThroughputRow() PlotRow {
 }
 
 func (r Result) plotRow(low, value, high float64, caption string) PlotRow {
-	return PlotRow{Label: r.Setting.String(), Series: r.Mode, Group: r.Pool.String(), Low: low, Value: value, High: high, Caption: caption}
+	return PlotRow{Label: r.String(), Series: r.Mode, Group: r.Pool.String(), Low: low, Value: value, High: high, Caption: caption}
 }

@@ -72,14 +72,14 @@ func (l *load) probe(ctx context.Context) (rowsPerSecond float64, _ error) {
 }
 
 func (l *load) closedLoop(ctx context.Context) (Result, error) {
-	return l.measure(ctx, "closed loop", func(length time.Duration) (*Round, error) {
+	return l.measure("closed loop", func(length time.Duration) (*Round, error) {
 		return ClosedLoop(ctx, l.callers, length, func(ctx context.Context, _ int) (int, error) { return l.most, l.call(ctx, l.most) })
 	})
 }
 
 func (l *load) openLoop(ctx context.Context, rate float64) (Result, error) {
 	var longest float64
-	result, err := l.measure(ctx, "open loop", func(length time.Duration) (*Round, error) {
+	result, err := l.measure("open loop", func(length time.Duration) (*Round, error) {
 		longest = length.Seconds()
 		return openLoop(ctx, l.callers, l.most, rate, length, l.call)
 	})
@@ -89,7 +89,7 @@ func (l *load) openLoop(ctx context.Context, rate float64) (Result, error) {
 	return result, err
 }
 
-func (l *load) measure(ctx context.Context, name string, run func(time.Duration) (*Round, error)) (Result, error) {
+func (l *load) measure(name string, run func(time.Duration) (*Round, error)) (Result, error) {
 	result := Result{Setting: l.setting, StartupSeconds: l.gateway.startup.Seconds()}
 	if l.WarmUp > 0 {
 		l.OnProgress(fmt.Sprintf("%s: %s, warming up", l.setting, name))

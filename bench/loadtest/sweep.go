@@ -60,6 +60,7 @@ type sweep struct {
 	Plan
 	report       *Report
 	sample       *sample
+	poolMemory   uint64
 	firstFailure atomic.Pointer[client.RowError]
 }
 
@@ -109,7 +110,7 @@ func (s *sweep) sweepWorkers(ctx context.Context, mode string) error {
 			return err
 		case err != nil:
 			s.report.note("%s was left out: %v", pool, err)
-		case len(s.Workers)+len(queue) == 0 && wantsMoreWorkers(previous, peak) && fitsInMemory(peak):
+		case len(s.Workers)+len(queue) == 0 && wantsMoreWorkers(previous, peak) && s.fitsInMemory(peak):
 			queue = append(queue, min(workerGrowth*peak.Workers, mostWorkers))
 		}
 		previous = peak
@@ -123,9 +124,10 @@ func wantsMoreWorkers(previous, last Result) bool {
 	return paid && last.Workers < mostWorkers && last.Cores+last.GeneratorCores < 0.4*float64(min(last.Workers, runtime.GOMAXPROCS(0)))
 }
 
-func fitsInMemory(last Result) bool {
+// fitsInMemory also goes by the gateway, which knows of a container's limit.
+func (s *sweep) fitsInMemory(last Result) bool {
 	machine, err := mem.VirtualMemory()
-	return err == nil && workerGrowth*last.MemoryBytes < machine.Available/2
+	return err == nil && workerGrowth*last.MemoryBytes < min(machine.Available, s.poolMemory)/2
 }
 
 // measurePool runs both loops on one gateway, and gives its peak.
@@ -190,7 +192,7 @@ func (s *sweep) meet(ctx context.Context, gateway *Gateway, wanted Pool) (_ Pool
 		s.report.Function, s.report.Kind, s.report.Sample = s.Job.Function.GetName(), kindName(s.Job.Function.GetKind()), s.sample.description
 	}
 	pool, function, err := gateway.describe(ctx, s.report.Function)
-	if function.GetCache() != nil {
+	if s.poolMemory = gateway.poolMemory; function.GetCache() != nil {
 		s.report.note("The function has a result cache and the sample repeats, so these figures are mostly the cache's.")
 	}
 	switch {

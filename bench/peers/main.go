@@ -2,7 +2,7 @@
 // table. It exits with status 1 if a ratio misses its target.
 //
 // A comparison is a function in the table below. It starts its contenders, checks that their answers
-// agree, and hands them to race.
+// agree, and hands them to race. A survey has no target, and prints a table of its own.
 package main
 
 import (
@@ -14,6 +14,7 @@ import (
 	"os"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -21,14 +22,27 @@ var comparisons = map[string]func(context.Context) ([]outcome, error){
 	"arrow-udf": compareWithArrowUDF,
 	"latency":   compareLatency,
 	"strain":    measureStrain,
+
+	"bare":          compareWithBare,
+	"batching":      compareBatching,
+	"flink-memory":  compareFlinkMemory,
+	"interfaces":    surveyInterfaces,
+	"large-values":  compareLargeValues,
+	"model-servers": compareWithModelServers,
+	"modes":         surveyModes,
+	"scaling":       measureScaling,
 }
 
 var (
 	rounds    = flag.Int("rounds", 5, "how many times each contender is measured")
 	roundTime = flag.Duration("round-time", 700*time.Millisecond, "about how long each measurement takes")
-	only      = flag.String("only", "", "measure only the work whose name contains this")
+	only      = flag.String("only", "", "measure only the work whose name contains one of these, separated by commas")
 	profile   = flag.String("cpuprofile", "", "write a profile of this process, which has the clients, to a file")
 )
+
+func chosen(work string) bool {
+	return slices.ContainsFunc(strings.Split(*only, ","), func(part string) bool { return strings.Contains(work, part) })
+}
 
 func main() {
 	log.SetFlags(0)
@@ -60,7 +74,9 @@ func main() {
 		outcomes = append(outcomes, more...)
 	}
 	pprof.StopCPUProfile()
-	printTable(os.Stdout, outcomes)
+	if len(outcomes) > 0 {
+		printTable(os.Stdout, outcomes)
+	}
 	if slices.ContainsFunc(outcomes, outcome.missed) {
 		fmt.Println("\nA target was missed.")
 		os.Exit(1)

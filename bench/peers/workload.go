@@ -78,7 +78,7 @@ func (w workload[In, Out]) input() (rows [][]*In, batches []arrow.RecordBatch) {
 }
 
 func (w workload[In, Out]) compare(ctx context.Context, s servers) ([]outcome, error) {
-	if !strings.Contains(w.name, *only) {
+	if !chosen(w.name) {
 		return nil, nil
 	}
 	rows, batches := w.input()

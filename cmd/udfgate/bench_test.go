@@ -64,7 +64,7 @@ checked = udf(Checked(), input_types=["INT"], result_type="INT")
 
 	var settings []string
 	for _, result := range report.ClosedLoop {
-		settings = append(settings, result.Setting.String())
+		settings = append(settings, result.String())
 		// Each call is a whole number of turns through the two rows.
 		if result.Rows == 0 || 2*result.Errors != result.Rows {
 			t.Errorf("%s: %d of %d rows failed, want half", result.Setting, result.Errors, result.Rows)
