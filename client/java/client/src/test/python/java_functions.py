@@ -87,7 +87,8 @@ def gated(gate):
     if gate:
         Path(f"{gate}.part").write_text(str(os.getpid()))
         Path(f"{gate}.part").replace(f"{gate}.entered")
-        while not Path(gate).exists():
+        # A test that has ended takes its folder with it.
+        while Path(gate).parent.exists() and not Path(gate).exists():
             time.sleep(0.01)
     return "through"
 

@@ -74,7 +74,8 @@ public class JobTest {
   @Test
   void aBadRowFailsAJobThatDoesNotReadTheDeadLetters() throws Exception {
     var env = environment(Map.of());
-    UdfOutput<Long, Long> output = DIVIDE.apply(env.fromData(1L, 0L));
+    // A source that ends just then would race with the failure, and Flink might report that.
+    UdfOutput<Long, Long> output = DIVIDE.apply(env.fromSequence(-1000, 1_000_000));
     collect(output.results());
     output.deadLetters();
     assertThatThrownBy(env::execute)

@@ -25,7 +25,9 @@ final class Broker implements AutoCloseable {
   final String address = freeAddress();
   private final KafkaRaftServer server;
 
-  /** For the examples in other languages: prints the address, and runs until standard input ends. */
+  /**
+   * For the examples in other languages: prints the address, and runs until standard input ends.
+   */
   public static void main(String[] args) throws Exception {
     try (Broker broker = new Broker(Path.of(args[0]))) {
       System.out.println(broker.address);
