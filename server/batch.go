@@ -75,13 +75,20 @@ func (r *batchReader) accept(ctx context.Context, frame *arrowwire.Frame, held i
 		}
 		b.id = tag.GetBatchId()
 	}
-	if r.rows += b.input.NumRows(); r.call.givesRows && r.rows > math.MaxInt32 {
-		return nil, status.Errorf(codes.ResourceExhausted, "a table function's stream may carry %d rows; open a new one", math.MaxInt32)
+	if err := r.countRows(b.input.NumRows()); err != nil {
+		return nil, err
 	}
 	if err := r.submit(ctx, b); err != nil {
 		return nil, err
 	}
 	return b, nil
+}
+
+func (r *batchReader) countRows(rows int64) error {
+	if r.rows += rows; r.call.givesRows && r.rows > math.MaxInt32 {
+		return status.Errorf(codes.ResourceExhausted, "a table function's stream may carry %d rows; open a new one", math.MaxInt32)
+	}
+	return nil
 }
 
 func (r *batchReader) decode(ctx context.Context, frame *arrowwire.Frame, b *batch) error {

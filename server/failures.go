@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -95,8 +96,8 @@ func (l *failureLog) logRow(function string, input arrow.RecordBatch, failure wo
 
 // logCall logs the error that a stream ends with, and passes it on.
 func (l *failureLog) logCall(function string, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, errStopping) {
+		return err
 	}
 	known := toStatus(err)
 	if code := known.Code(); code == codes.Canceled || code == codes.DeadlineExceeded || l.allow(failureTopic{function: function}, 1) == 0 {

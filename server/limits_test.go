@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/udfgate/udfgate/client"
 	"github.com/udfgate/udfgate/internal/gatewaytest"
@@ -77,6 +78,10 @@ func TestPastEachLimit(t *testing.T) {
 	_, err := g.client.Function(g.ctx, strings.Repeat("f", 2<<20))
 	refused(t, err, codes.ResourceExhausted, "1048576")
 
+	if _, err = g.client.Status(metadata.AppendToOutgoingContext(g.ctx, "padding", strings.Repeat("x", 2<<20))); !strings.Contains(fmt.Sprint(err), "header list size") {
+		t.Errorf("2 MiB of headers gave %v", err)
+	}
+
 	_, err = bind[int, string](g, "text_of").Call(g.ctx, 257<<20)
 	rowError(t, err, udfgatev1.ErrorKind_ERROR_KIND_LIMIT, "256 MiB")
 	results := must(must(client.BindTable[int, int](g.ctx, g.client, "count_to"))(t).Batch(g.ctx, []int{10, 11}))(t)
@@ -130,4 +135,32 @@ counts = udf(Counts(), result_type="INT")
 		_, page := g.get("/metrics")
 		return strings.Count(page, "\nudfgate_udf_counter{") == 1000
 	})
+}
+
+func TestPastTheLimitsOfTrackedKeysAndFiles(t *testing.T) {
+	t.Parallel()
+	dir, keys := t.TempDir(), make([]string, 1500)
+	for i := range keys {
+		keys[i] = fmt.Sprint(i)
+		gatewaytest.WriteFile(t, dir, keys[i]+".txt", "a")
+	}
+	g := serve(t, "--workers", "1", "--watch", gatewaytest.WriteFile(t, dir, "many.py", `
+from pathlib import Path
+from udfgate import ScalarFunction, udf
+class Reads(ScalarFunction):
+    def open(self, context):
+        self.context = context
+        for i in range(1500):
+            self.text = Path(__file__).with_name(f"{i}.txt").read_text()
+    def eval(self, key):
+        return self.context.get_job_parameter(key, "unset")
+reads = udf(Reads(), result_type="STRING")
+`))
+	values(g, bind[string, string](g, "reads"), keys)
+	for key, want := range map[string]codes.Code{"0": codes.InvalidArgument, "1499": codes.OK} {
+		_, err := g.once("reads", batchOf(texts(t, key)), options(t, &udfgatev1.CallOptions{JobParameters: map[string]string{key: "x"}})...)
+		equal(t, "a job that sets "+key, codeOf(err), want)
+	}
+	gatewaytest.WriteFile(t, dir, "0.txt", "changed")
+	g.awaitLog("reloaded")
 }

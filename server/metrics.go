@@ -38,7 +38,7 @@ func newMetrics(s *Server) *metrics {
 		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"function"})
 	}
 	seconds := prometheus.ExponentialBuckets(50e-6, 4, 11)
-	return &metrics{
+	m := &metrics{
 		registry:    registry,
 		rows:        counter("udfgate_rows_total", "Input rows answered, failed ones included.", "function"),
 		errors:      counter("udfgate_row_errors_total", "Rows that failed.", "function", "kind"),
@@ -49,6 +49,16 @@ func newMetrics(s *Server) *metrics {
 		batchRows:   histogram("udfgate_batch_rows", "Rows in a caller's batch.", prometheus.ExponentialBuckets(1, 4, 10)),
 		queueTime:   histogram("udfgate_queue_seconds", "Time from a batch's arrival until a slice of it starts.", seconds),
 		runTime:     histogram("udfgate_run_seconds", "Time that a slice takes in a worker.", seconds),
+	}
+	// A series that first appears at 1 shows no increase.
+	m.reloads.WithLabelValues("succeeded")
+	m.reloads.WithLabelValues("failed")
+	return m
+}
+
+func (m *metrics) addPool(name string) {
+	for _, reason := range workerpool.RestartReasons {
+		m.restarts.WithLabelValues(name, reason)
 	}
 }
 

@@ -75,6 +75,7 @@ func (s *Server) loadVersion(ctx context.Context, number uint32) (_ *version, er
 			return nil, err
 		}
 		v.pools = append(v.pools, pool)
+		s.metrics.addPool(config.Name)
 		for _, loaded := range pool.Functions() {
 			f := &function{Function: loaded, pool: pool, poolConfig: config, signature: proto.CloneOf(loaded.Signature)}
 			if twin := v.byName[f.name()]; twin != nil {

@@ -52,6 +52,18 @@ type Observer interface {
 	WorkerLost(pool, reason string)
 }
 
+// Why a worker is replaced.
+const (
+	lostToCrash, lostToTimeout, lostToMemory, lostToKill = "crash", "timeout", "memory", "killed"
+	lostAsBroken, lostAsSuspect                          = "broken", "suspect"
+	recycledForMemory, recycledForRows                   = "memory_recycle", "row_recycle"
+)
+
+// RestartReasons are all that WorkerLost reports.
+var RestartReasons = []string{
+	lostToCrash, lostToTimeout, lostToMemory, lostToKill, lostAsBroken, lostAsSuspect, recycledForMemory, recycledForRows,
+}
+
 // Settings say how a stream's function is run.
 type Settings struct {
 	// Timeout is the longest that one Python call may take.

@@ -86,7 +86,7 @@ func (p *Pool) startReview(w *worker, rec *record, t *task, row int) bool {
 			return false
 		}
 		p.nextLoneReview = now.Add(loneReviewInterval)
-		p.markStale(w, "suspect")
+		p.markStale(w, lostAsSuspect)
 		patience += 3 * w.loadTime
 	}
 	job, row := t.locate(row)
@@ -124,7 +124,7 @@ func (p *Pool) concludeReview(w *worker, rec *record, broken bool) {
 		return
 	}
 	p.nextLoneReview = time.Time{}
-	p.retire(w, "broken")
+	p.retire(w, lostAsBroken)
 	for _, h := range held {
 		unit := h.task.shape.unit
 		left := h.task.deliver(h.reply, h.streakStart/unit*unit)

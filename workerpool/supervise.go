@@ -50,15 +50,23 @@ func (p *Pool) currentWorkers() []*worker {
 func (p *Pool) reconcile(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for range p.dueStarts(now) {
+		p.starting++
+		p.background.Go(p.replace)
+	}
+}
+
+// dueStarts needs p.mu.
+func (p *Pool) dueStarts(now time.Time) (due int) {
 	missing := p.processes - p.starting - p.fitWorkers()
 	if p.startErr != nil {
 		// One at a time is enough to learn whether starting works again.
 		missing = min(missing, 1-p.starting)
 	}
-	for ; missing > 0 && !p.closed && !now.Before(p.nextStart) && p.restarts.AllowN(now, 1); missing-- {
-		p.starting++
-		p.background.Go(p.replace)
+	for due < missing && !p.closed && !now.Before(p.nextStart) && p.restarts.AllowN(now, 1) {
+		due++
 	}
+	return due
 }
 
 // fitWorkers needs p.mu.

@@ -71,14 +71,14 @@ func (p *Pool) judge(l *lane, now time.Time, memory uint64) *death {
 	}
 	if now.Sub(seen.progressAt) > timeout+grace {
 		return &death{
-			kind: udfgatev1.ErrorKind_ERROR_KIND_TIMEOUT, reason: "timeout",
+			kind: udfgatev1.ErrorKind_ERROR_KIND_TIMEOUT, reason: lostToTimeout,
 			message: fmt.Sprintf("TimeoutError: the call ran past the timeout of %s (--timeout)", timeout),
 		}
 	}
 	ranAway := sameRow && memory > p.memoryLimit && memory > seen.memoryBefore+p.room(w, runawayShare)
 	if ranAway || memory > 2*p.memoryLimit {
 		return &death{
-			kind: udfgatev1.ErrorKind_ERROR_KIND_MEMORY, reason: "memory", blameless: !ranAway,
+			kind: udfgatev1.ErrorKind_ERROR_KIND_MEMORY, reason: lostToMemory, blameless: !ranAway,
 			message: fmt.Sprintf("MemoryError: the worker grew past its memory limit of %s (--memory-limit)", humanize.IBytes(p.memoryLimit)),
 		}
 	}
@@ -94,12 +94,12 @@ func (p *Pool) recycleIfDue(w *worker) {
 	switch {
 	case w.retiring:
 	case w.memoryBytes > p.memoryLimit:
-		p.retire(w, "memory_recycle")
+		p.retire(w, recycledForMemory)
 		p.dispatch()
 	case slices.ContainsFunc(p.workers, func(other *worker) bool { return other.stale != "" && !other.retiring }):
 	case w.memoryBytes > w.loadedBytes+p.room(w, staleShare):
-		p.markStale(w, "memory_recycle")
+		p.markStale(w, recycledForMemory)
 	case w.recycleAt > 0 && w.rows >= w.recycleAt:
-		p.markStale(w, "row_recycle")
+		p.markStale(w, recycledForRows)
 	}
 }

@@ -180,7 +180,7 @@ func (w *worker) kill(verdict death) {
 func (w *worker) awaitDeath(cause error) death {
 	if errors.Is(cause, errBadReply) {
 		w.pool.mu.Lock()
-		w.kill(death{kind: udfgatev1.ErrorKind_ERROR_KIND_CRASH, reason: "crash", message: "WorkerCrash: " + cause.Error()})
+		w.kill(death{kind: udfgatev1.ErrorKind_ERROR_KIND_CRASH, reason: lostToCrash, message: "WorkerCrash: " + cause.Error()})
 		w.pool.mu.Unlock()
 	}
 	w.process.end(deathPatience)
@@ -192,7 +192,7 @@ func (w *worker) death() death {
 	w.pool.mu.Lock()
 	verdict := w.verdict
 	w.pool.mu.Unlock()
-	d := death{kind: udfgatev1.ErrorKind_ERROR_KIND_CRASH, reason: "crash"}
+	d := death{kind: udfgatev1.ErrorKind_ERROR_KIND_CRASH, reason: lostToCrash}
 	switch exit := w.process.cmd.ProcessState.Sys().(syscall.WaitStatus); {
 	case verdict != nil:
 		d = *verdict
@@ -200,7 +200,7 @@ func (w *worker) death() death {
 		signal := exit.Signal()
 		d.message = fmt.Sprintf("WorkerCrash: the worker died of %s (%s)", unix.SignalName(signal), signal)
 		if d.outside = signal == syscall.SIGKILL || signal == syscall.SIGTERM; d.outside {
-			d.reason = "killed"
+			d.reason = lostToKill
 		}
 		if signal == syscall.SIGKILL {
 			d.message += ", which may mean that the machine ran out of memory"

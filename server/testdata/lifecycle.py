@@ -1,4 +1,4 @@
-"""Notes its open() and close() in the folder that the parameter `folder` names, and needs a model there."""
+"""Notes its open() and close() in the folder of the parameter `folder`, and needs a model there."""
 
 import os
 import subprocess

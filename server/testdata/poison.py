@@ -7,7 +7,11 @@ from harm import harm
 from pyflink.table.udf import AggregateFunction, TableAggregateFunction, udaf, udf, udtaf, udtf
 
 scalar = udf(harm, result_type="STRING")
-arrow = udf(lambda column: pyarrow.array(map(harm, column.to_pylist())), result_type="STRING", func_type="arrow")
+arrow = udf(
+    lambda column: pyarrow.array(map(harm, column.to_pylist())),
+    result_type="STRING",
+    func_type="arrow",
+)
 
 
 @udf(result_type="STRING")
