@@ -1,6 +1,6 @@
 # Each comparison has a block in docs/performance.md, and a target figures-NAME that renews it.
 PEER_COMPARISONS := arrow-udf latency strain model-servers bare large-values batching scaling \
-	interfaces flink-memory modes
+	interfaces flink-memory
 # These have a target bench-NAME elsewhere, which prints the figures.
 OTHER_COMPARISONS := types flink sql
 COMPARISONS := $(PEER_COMPARISONS) $(OTHER_COMPARISONS)
@@ -19,12 +19,12 @@ $(PEERS): $(VENV)
 figures-arrow-udf figures-large-values: $(call peer,arrowudf)
 figures-model-servers: $(call peer,models mosec mlserver)
 figures-bare figures-batching: $(call peer,models)
-figures-flink-memory figures-modes: $(call peer,models pyflink) bench-sql-jar
+figures-flink-memory: $(call peer,models pyflink) bench-sql-jar
 $(call peer,pyflink): bench/flink/requirements.txt
 
 # The figures of a missed target stand like any others.
 $(PEER_COMPARISONS:%=figures-%): figures-%: $(PEERS)
-	$(PEERS) $(if $(FREE_THREADED),-free-threaded $(FREE_THREADED)) $* > $(FIGURES)/$*.md || \
+	$(PEERS) $* > $(FIGURES)/$*.md || \
 		grep -q 'target was missed' $(FIGURES)/$*.md
 	cat $(FIGURES)/$*.md
 	go run ./bench/figures $* < $(FIGURES)/$*.md

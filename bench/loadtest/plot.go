@@ -1,9 +1,6 @@
 package loadtest
 
-import (
-	"io"
-	"math"
-)
+import "math"
 
 // A Plot has a row for each setting, along one axis.
 type Plot struct {
@@ -22,9 +19,6 @@ type PlotRow struct {
 	// Caption stands to the right.
 	Caption string
 }
-
-// WriteSVG writes the plot as an image of its own.
-func (p Plot) WriteSVG(out io.Writer) error { return templates.ExecuteTemplate(out, "plot", p.draw()) }
 
 // A drawing is a plot in pixels.
 type drawing struct {

@@ -46,22 +46,14 @@ func (j flinkJob) command() (*exec.Cmd, error) {
 		return nil, fmt.Errorf("%s has no PyFlink; run this through make", python)
 	}
 	jar, flink := jars[0], filepath.Join(jars[0], "../..")
-	// Bundles must be short enough for the sink to time the last two thirds of the rows.
-	query, options := "integer", []string{fmt.Sprint("python.fn-execution.bundle.size=", j.flinkRows/30)}
-	// PyFlink's thread mode has no pandas functions, so there a model gets a row at a time.
-	if j.vectorized() && (j.side == "udfgate" || j.mode == "process") {
-		query, options = "pandas", append(options, fmt.Sprint("python.fn-execution.arrow.batch.size=", j.batchSizes[0]))
-	} else if j.function == sklearn.function {
-		j.flinkRows /= 20
-	}
-	// Thread mode embeds an interpreter that does not know of the virtual environment.
 	importPath := filepath.Dir(flink) + ":" + benchFile("models")
+	options := []string{"python.fn-execution.bundle.size=60", fmt.Sprint("python.fn-execution.arrow.batch.size=", j.batchSizes[0])}
 	if j.side == "udfgate" {
 		jar, python, importPath = filepath.Join(root, "dist/flink-python-udfgate.jar"), peerPython("models"), benchFile("models")
 	}
 	command := withModels(exec.Command("java", append([]string{
 		"--add-opens=java.base/java.nio=ALL-UNNAMED", "-cp", flink + "/lib/*:" + jar + ":" + root + "/bench/sql/target/bench.jar",
-		"io.udfgate.bench.sql.SqlJob", j.side, query, strconv.Itoa(j.flinkRows), fmt.Sprint("parallelism.default=", j.slots),
+		"io.udfgate.bench.sql.SqlJob", j.side, "pandas", "1800", fmt.Sprint("parallelism.default=", j.slots),
 		"python.execution-mode=" + j.mode, "python.executable=" + python, "python.client.executable=" + python,
 		"python.files=" + benchFile("pyflink/sql_bench_functions.py"), "pipeline.object-reuse=true",
 	}, options...)...))

@@ -187,10 +187,10 @@ func timed(work func() error) func() (float64, error) {
 	}
 }
 
-// medianMilliseconds repeats short work for a while. Work that takes longer than that runs once.
+// medianMilliseconds repeats short work for a while. Three runs outvote a first one that had to connect.
 func medianMilliseconds(work func() (float64, error)) (string, error) {
 	var times []float64
-	for spent := 0.0; spent < 100*roundTime.Seconds(); spent += times[len(times)-1] {
+	for spent := 0.0; spent < 100*roundTime.Seconds() || len(times) < 3 && spent < 300; spent += times[len(times)-1] {
 		milliseconds, err := work()
 		if err != nil {
 			return "", err

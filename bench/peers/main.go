@@ -29,7 +29,6 @@ var comparisons = map[string]func(context.Context) ([]outcome, error){
 	"interfaces":    surveyInterfaces,
 	"large-values":  compareLargeValues,
 	"model-servers": compareWithModelServers,
-	"modes":         surveyModes,
 	"scaling":       measureScaling,
 }
 

@@ -3,11 +3,9 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -15,8 +13,6 @@ import (
 	"github.com/udfgate/udfgate/bench/loadtest"
 	"github.com/udfgate/udfgate/internal/gatewaytest"
 )
-
-var freeThreaded = flag.String("free-threaded", "", "for modes: a free-threaded `PYTHON` that has the packages in models/requirements.txt")
 
 var sweptModels = []model{purePython, numpy, sklearn, miniLM, waiting}
 
@@ -79,50 +75,4 @@ func compareBatching(context.Context) ([]outcome, error) {
 		}
 	}
 	return outcomes, err
-}
-
-// surveyModes draws the plots of docs/process-and-thread.md, and prints their figures as a table of its own.
-func surveyModes(context.Context) ([]outcome, error) {
-	fmt.Println("| Work | Runs in | Rows/s | MiB | Start-up in s |\n|---|---|--:|--:|--:|")
-	return forModels(sweptModels, func(m model, _ []string, file string) ([]outcome, error) {
-		plot := loadtest.Plot{Title: m.name + ": rows a second"}
-		workers := strconv.Itoa(runtime.NumCPU())
-		if m.function == waiting.function {
-			workers += ",16"
-		}
-		for _, interpreter := range []struct{ label, python string }{{"", peerPython("models")}, {"free-threaded, ", *freeThreaded}} {
-			if interpreter.python == "" {
-				continue
-			}
-			report, err := m.sweep(interpreter.python, file, "--batch-size", "default", "--workers", workers)
-			if err != nil {
-				return nil, err
-			}
-			for _, result := range report.ClosedLoop {
-				row := result.ThroughputRow()
-				row.Label, row.Group = interpreter.label+result.Pool.String(), interpreter.label
-				plot.Rows = append(plot.Rows, row)
-				fmt.Printf("| %s | %s | %.0f | %d | %.1f |\n",
-					m.name, row.Label, row.Value, result.MemoryBytes>>20, result.StartupSeconds)
-			}
-		}
-		for _, mode := range []string{"process", "thread"} {
-			rate, _, err := flinkJob{model: m, file: file, side: "pyflink", mode: mode, slots: runtime.NumCPU()}.run()
-			if err != nil {
-				return nil, err
-			}
-			row := loadtest.Result{RowsPerSecond: loadtest.Spread{Median: rate, Min: rate, Max: rate}}.ThroughputRow()
-			row.Label, row.Group = fmt.Sprintf("PyFlink, %s × %d", mode, runtime.NumCPU()), "PyFlink"
-			plot.Rows = append(plot.Rows, row)
-			fmt.Printf("| %s | %s | %.0f | | |\n", m.name, row.Label, rate)
-		}
-		folder := filepath.Join(gatewaytest.Root(), "docs", "plots")
-		_ = os.Mkdir(folder, 0o755) // If it is missing, Create says so.
-		image, err := os.Create(filepath.Join(folder, m.function+".svg"))
-		if err != nil {
-			return nil, err
-		}
-		defer image.Close()
-		return nil, plot.WriteSVG(image)
-	})
 }
