@@ -125,14 +125,14 @@ func refused(t *testing.T, err error, code codes.Code, phrases ...string) {
 	mentions(t, err.Error(), phrases...)
 }
 
-func rowError(t *testing.T, err error, kind udfgatev1.ErrorKind, phrases ...string) *client.RowError {
+func rowError(t *testing.T, err error, kind udfgatev1.ErrorKind, phrases ...string) (traceback string) {
 	t.Helper()
 	rowErr, ok := errors.AsType[*client.RowError](err)
 	if !ok || rowErr.Kind != kind {
 		t.Fatalf("got %#v, want a row error of %s", err, kind)
 	}
 	mentions(t, rowErr.Message, phrases...)
-	return rowErr
+	return rowErr.Traceback
 }
 
 func bind[In, Out any](g *gateway, name string, options ...client.BindOption) *client.Func[In, Out] {

@@ -61,8 +61,8 @@ func poisonAmongGoodRows(g *gateway, function string, hows ...string) {
 	equal(t, "failed rows", len(answer.Failures), len(hows))
 	for i, how := range hows {
 		row, want := 500+100*i, harms[how]
-		if failure := rowError(t, answer.Failures[row], want.kind, want.message); want.inStack {
-			mentions(t, failure.Traceback, "harm.py")
+		if stack := rowError(t, answer.Failures[row], want.kind, want.message); want.inStack {
+			mentions(t, stack, "harm.py")
 		}
 		rows[row] = array.NullValueStr
 	}

@@ -127,8 +127,7 @@ func sharedSchema(depth, width int) []byte {
 // arrow-go alone dies of each of these, in a way that recover cannot stop.
 func TestHostileSchemasAreRefused(t *testing.T) {
 	const width = 77
-	falseCount := sharedSchema(1, width)
-	binary.LittleEndian.PutUint32(falseCount[bytes.Index(falseCount, []byte{width, 0, 0, 0}):], 1<<31-1)
+	falseCount := bytes.Replace(sharedSchema(1, width), []byte{width, 0, 0, 0}, binary.LittleEndian.AppendUint32(nil, 1<<31-1), 1)
 	for reason, header := range map[string][]byte{
 		"longer than the header": falseCount,
 		"32 deep":                sharedSchema(100_000, 1),

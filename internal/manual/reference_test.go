@@ -70,7 +70,8 @@ func TestMetrics(t *testing.T) {
 
 func TestFlinkOptions(t *testing.T) {
 	code := joined(t, "client/java/flink/src/main/java/io/udfgate/flink/UdfOptions.java")
-	sameNames(t, names(code, `"udfgate\.([a-z-]+)"`), names(joined(t, "docs/flink-*.md"), "`udfgate\\.([a-z-]+)`"))
+	firstCells := strings.Join(names(joined(t, "docs/flink-*.md"), `(?m)^\|([^|]*)`), "")
+	sameNames(t, names(code, `"udfgate\.([a-z-]+)"`), names(firstCells, "`udfgate\\.([a-z-]+)`"))
 }
 
 func TestLinks(t *testing.T) {
