@@ -6,15 +6,18 @@ import io.udfgate.client.Call;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.FlinkRuntimeException;
 import org.apache.flink.util.function.RunnableWithException;
 
 /**
  * Sends a task's rows through some calls, and emits them in order with their timestamps. It runs on
- * the task's thread alone: answers come in through the mailbox, and it waits by yielding to that.
- * One pipeline's emitter may add rows to another.
+ * one thread at a time: answers come in through the mailbox, and it waits by yielding to that. One
+ * pipeline's emitter may add rows to another.
  *
  * @param <A> what the calls take their arguments from
  * @param <H> what is held for each row until its answers arrive
@@ -31,6 +34,8 @@ public final class Pipeline<A, H> {
   private record Marker(long rowsBefore, RunnableWithException action) {}
 
   private final MailboxExecutor mailbox;
+  private final Thread mailboxThread = Thread.currentThread();
+  private final BlockingQueue<Boolean> woken = new ArrayBlockingQueue<>(1);
   private final Emitter<H> emitter;
   private final Batcher<A> batcher;
   private final HeldRows<H> held = new HeldRows<>();
@@ -61,7 +66,7 @@ public final class Pipeline<A, H> {
     batcher.add(arguments, keptBytes);
     held.add(kept, stamp);
     while (batcher.isFull()) {
-      mailbox.yield();
+      awaitAnswers();
     }
   }
 
@@ -81,7 +86,7 @@ public final class Pipeline<A, H> {
   void drain() throws InterruptedException {
     batcher.flush();
     while (batcher.rowsInFlight() > 0) {
-      mailbox.yield();
+      awaitAnswers();
     }
   }
 
@@ -89,7 +94,25 @@ public final class Pipeline<A, H> {
     batcher.close();
   }
 
+  private void awaitAnswers() throws InterruptedException {
+    if (Thread.currentThread() == mailboxThread) {
+      mailbox.yield();
+      return;
+    }
+    // A chained legacy source calls from its own thread, with the lock that keeps mail from
+    // running.
+    woken.take();
+    try {
+      deliver();
+    } catch (InterruptedException | RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new FlinkRuntimeException(e);
+    }
+  }
+
   private void wake() {
+    woken.offer(true);
     try {
       mailbox.execute(this::deliver, "udfgate answers");
     } catch (RejectedExecutionException e) {

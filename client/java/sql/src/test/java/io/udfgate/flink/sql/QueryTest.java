@@ -23,6 +23,7 @@ import org.apache.flink.types.RowKind;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Queries on {@code LANGUAGE PYTHON} functions. */
@@ -218,8 +219,8 @@ class QueryTest {
   }
 
   @ParameterizedTest
-  @ValueSource(booleans = {true, false})
-  void keepsManyRowsOfMixedSizesWithTheirResults(boolean reuse) {
+  @CsvSource({"true, false", "false, false", "true, true"})
+  void keepsManyRowsOfMixedSizesWithTheirResults(boolean reuse, boolean legacySource) {
     var random = new Random(6);
     List<Row> rows =
         LongStream.range(0, 20_000)
@@ -235,7 +236,7 @@ class QueryTest {
         Sql.streaming()
             .set("pipeline.object-reuse", "" + reuse)
             .python("py_upper", "add_up")
-            .view("many", NUMBERED, rows);
+            .view("many", NUMBERED, rows, legacySource);
     assertThat(
             Sql.result(
                 sql.tables.sqlQuery(

@@ -145,7 +145,16 @@ final class Sql {
 
   /** A view of some rows, which is updating if any of them retracts. */
   Sql view(String name, DataType type, List<Row> rows) {
-    DataStream<Row> stream = env.fromData(rows, ExternalTypeInfo.of(type));
+    // A source that ends just as a row fails has its coordinator's last event lost, and Flink may
+    // report that in place of the failure. A legacy source has no coordinator.
+    return view(name, type, rows, rows.size() < 100);
+  }
+
+  @SuppressWarnings("deprecation")
+  Sql view(String name, DataType type, List<Row> rows, boolean legacySource) {
+    ExternalTypeInfo<Row> info = ExternalTypeInfo.of(type);
+    DataStream<Row> stream =
+        legacySource ? env.fromCollection(rows, info) : env.fromData(rows, info);
     boolean inserts = rows.stream().allMatch(row -> row.getKind() == RowKind.INSERT);
     tables.createTemporaryView(
         name, inserts ? tables.fromDataStream(stream) : tables.fromChangelogStream(stream));
