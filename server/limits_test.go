@@ -53,7 +53,7 @@ func TestPastEachLimit(t *testing.T) {
 	schema := func(fields ...arrow.Field) error {
 		return g.open(g.ctx, "anything", arrow.NewSchema(fields, nil)).awaitSchema()
 	}
-	deep := arrow.DataType(arrow.Null)
+	deep := arrow.Null
 	for range 32 {
 		deep = arrow.ListOf(deep)
 	}
