@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -41,7 +40,7 @@ func (f *remoteFlags) connect() (*client.Client, error) {
 }
 
 func (f *remoteFlags) connectWith(options ...client.Option) (*client.Client, error) {
-	token, err := f.token()
+	token, err := readToken(f.tokenFile)
 	if err != nil {
 		return nil, err
 	}
@@ -54,21 +53,6 @@ func (f *remoteFlags) connectWith(options ...client.Option) (*client.Client, err
 		return nil, usageError(fmt.Errorf("--address: %w", err))
 	}
 	return c, nil
-}
-
-func (f *remoteFlags) token() (string, error) {
-	if f.tokenFile == "" {
-		return strings.TrimSpace(os.Getenv("UDFGATE_TOKEN")), nil
-	}
-	content, err := os.ReadFile(f.tokenFile)
-	if err != nil {
-		return "", fmt.Errorf("--token-file: %w", err)
-	}
-	token := strings.TrimSpace(string(content))
-	if token == "" {
-		return "", fmt.Errorf("--token-file: %s is empty; put the gateway's token in it", f.tokenFile)
-	}
-	return token, nil
 }
 
 // tlsConfig gives nil if no flag asks for TLS.

@@ -109,15 +109,8 @@ func serve(ctx context.Context, flags config.Flags, sources []string) error {
 }
 
 func secure(serverConfig *server.Config, settings *config.Settings) (err error) {
-	serverConfig.Token = strings.TrimSpace(os.Getenv(workerpool.TokenVariable))
-	if settings.TokenFile != "" {
-		content, err := os.ReadFile(settings.TokenFile)
-		if err != nil {
-			return fmt.Errorf("--token-file: %w", err)
-		}
-		if serverConfig.Token = strings.TrimSpace(string(content)); serverConfig.Token == "" {
-			return fmt.Errorf("--token-file: %s is empty; put the token in it", settings.TokenFile)
-		}
+	if serverConfig.Token, err = readToken(settings.TokenFile); err != nil {
+		return err
 	}
 	if strings.ContainsFunc(serverConfig.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return errors.New("the token must be one word of printable ASCII, since it travels in a header; `openssl rand -hex 32` makes one")
