@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 from typing import Any, Optional
 
@@ -14,6 +15,11 @@ Numbers = NDArray[Any]
 Nulls = Optional[NDArray[np.bool_]]
 
 
+def is_binary_number(of: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(of) or pa.types.is_floating(of))
+
+
+@functools.cache
 def number_dtype(of: pa.DataType) -> np.dtype[Any]:
     """Give a number type's dtype. pyarrow's own method for this imports pandas."""
     kind = "f" if pa.types.is_floating(of) else "i" if pa.types.is_signed_integer(of) else "u"

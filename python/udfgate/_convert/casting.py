@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import arrow_type, inner_types
-from udfgate._convert.buffers import assemble, nulls_of, spans
+from udfgate._convert.buffers import assemble, is_binary_number, nulls_of, spans
 from udfgate._convert.conforming import cast_to_integers
 from udfgate._convert.leaves import CONVERSION_ERRORS, leaf
 from udfgate._convert.misfit import Misfit, Misfits
@@ -92,7 +92,7 @@ def _cast_rows(names: list[str], casts: list[tuple[int, Cast]], array: pa.Array)
 
 
 def _is_number(of: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(of) or pa.types.is_floating(of) or pa.types.is_decimal(of))
+    return is_binary_number(of) or bool(pa.types.is_decimal(of))
 
 
 def _cast_numbers(declared: DataType, array: pa.Array) -> pa.Array:

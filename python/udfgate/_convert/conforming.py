@@ -3,17 +3,29 @@
 from __future__ import annotations
 
 from datetime import timezone
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import inner_types
-from udfgate._convert.buffers import number_dtype, numbers
+from udfgate._convert.buffers import (
+    Numbers,
+    assemble,
+    is_binary_number,
+    nulls_of,
+    number_dtype,
+    numbers,
+    spans,
+)
 from udfgate._convert.leaves import CONVERSION_ERRORS, Clock, narrow_floats
-from udfgate._convert.misfit import Misfits
+from udfgate._convert.misfit import Misfits, TooLarge
 from udfgate._convert.reading import reader
+from udfgate._convert.snapshots import as_list
 from udfgate._convert.writing import ResultColumn, forbid_nulls
 from udfgate.types import DataType, DecimalType
+
+_NUMBER_TYPES = {dtype: pa.from_numpy_dtype(dtype) for dtype in map(np.dtype, "bhiqBHIQfd")}
 
 
 def conform(array: pa.Array | pa.ChunkedArray, column: ResultColumn, misfits: Misfits) -> pa.Array:
@@ -30,6 +42,48 @@ def conform(array: pa.Array | pa.ChunkedArray, column: ResultColumn, misfits: Mi
     if not column.data_type._nullable:
         forbid_nulls(conformed, column.data_type, misfits)
     return conformed
+
+
+def conform_values(values: Any, column: ResultColumn, misfits: Misfits) -> pa.Array:
+    """Write a sequence. NumPy's numbers and vectors, such as embeddings, need no Python loop."""
+    array = None
+    if _holds_numbers(values, dimensions=1):
+        array = _from_numbers(values, column.from_pandas)
+    elif column.numbers is not None:
+        array = _from_vectors(values, column.from_pandas)
+    if array is None:
+        return column.write_values(as_list(values), misfits)
+    return conform(array, column, misfits)
+
+
+def _holds_numbers(values: Any, dimensions: int) -> bool:
+    return (
+        type(values) is np.ndarray and values.ndim == dimensions and values.dtype in _NUMBER_TYPES
+    )
+
+
+def _from_numbers(values: Numbers, nan_is_null: bool) -> pa.Array:
+    nulls = None
+    if nan_is_null and values.dtype.kind == "f" and (nans := np.isnan(values)).any():
+        nulls = nans
+    return assemble(_NUMBER_TYPES[values.dtype], len(values), nulls, np.ascontiguousarray(values))
+
+
+def _from_vectors(values: Any, nan_is_null: bool) -> pa.Array | None:
+    if _holds_numbers(values, dimensions=2):
+        flat, offsets = values.ravel(), np.arange(len(values) + 1) * values.shape[1]
+    elif all(_holds_numbers(v, dimensions=1) for v in values) and (
+        len({vector.dtype for vector in values}) == 1
+    ):
+        flat, offsets = np.concatenate(values), np.cumsum([0, *map(len, values)])
+    else:
+        return None
+    if len(flat) >= 2**31:
+        raise TooLarge
+    elements = _from_numbers(flat, nan_is_null)
+    return assemble(
+        pa.list_(elements.type), len(values), None, offsets.astype(np.int32), [elements]
+    )
 
 
 def plain_type(of: pa.DataType) -> pa.DataType:
@@ -55,7 +109,13 @@ def _at_once(array: pa.Array, column: ResultColumn) -> pa.Array | None:
         return column.writer.rescale(array) if same_family(given) else None
     if given == wanted:
         return None if any(map(_is_constrained, inner_types(column.data_type))) else array
-    if not (pa.types.is_integer(given) or pa.types.is_floating(given)):
+    if column.numbers is not None and pa.types.is_list(given):
+        offsets, elements = spans(array)
+        elements = _at_once(elements, column.numbers)
+        if elements is None or (elements.null_count and not column.numbers.data_type._nullable):
+            return None
+        return assemble(wanted, len(array), nulls_of(array), offsets, [elements])
+    if not is_binary_number(given):
         return None
     if pa.types.is_integer(wanted):
         return cast_to_integers(array, wanted)

@@ -19,10 +19,10 @@ from udfgate._convert.buffers import (
     spans,
     ticks,
 )
-from udfgate._convert.conforming import conform
+from udfgate._convert.conforming import conform, conform_values
 from udfgate._convert.misfit import Misfit, Misfits, check_length, misfit
 from udfgate._convert.reading import read_lists, reader
-from udfgate._convert.snapshots import arrange, as_list
+from udfgate._convert.snapshots import arrange
 from udfgate._convert.writing import ResultColumn
 from udfgate.types import DataType, RowType
 
@@ -44,14 +44,21 @@ def has_null_integers(arrays: list[pa.Array]) -> bool:
 
 def has_large_integers(arrays: list[pa.Array]) -> bool:
     """Say whether any integer is too large for a float64 to be sure to hold it."""
-    for array in arrays:
-        for column in _integer_columns(array):
-            if column.type.bit_width == 64 and len(column):
-                values = ticks(column)
-                least = 0 if pa.types.is_unsigned_integer(column.type) else 1 - 2**53
-                if values.min() < least or values.max() >= 2**53:
-                    return True
-    return False
+    return any(_has_large(column) for array in arrays for column in _integer_columns(array))
+
+
+def _has_large(integers: pa.Array) -> bool:
+    if integers.type.bit_width < 64 or integers.null_count == len(integers):
+        return False
+    values = numbers(integers, number_dtype(integers.type))
+    # What lies under a NULL is arbitrary, but leaving it out takes a copy.
+    return _is_large(values) and (
+        (nulls := nulls_of(integers)) is None or _is_large(values[~nulls])
+    )
+
+
+def _is_large(values: Numbers) -> bool:
+    return max(-int(values.min()), int(values.max())) >= 2**53
 
 
 def to_pandas(array: pa.Array, name: str, zone: tzinfo, exact: bool, index: Any = None) -> Any:
@@ -124,10 +131,10 @@ class PandasResult:
         if isinstance(result, (pd.Series, pd.Index)):
             result = result.to_numpy() if isinstance(result.dtype, np.dtype) else result.array
         if getattr(result, "ndim", 0) == 1 and (
-            result.dtype.kind in "biufM" or hasattr(result, "__arrow_array__")
+            result.dtype.kind in "bM" or hasattr(result, "__arrow_array__")
         ):
             return conform(pa.array(result, from_pandas=True), self._column, misfits)
-        return self._column.write_values(as_list(result), misfits)
+        return conform_values(result, self._column, misfits)
 
     def _write_frame(self, frame: Any, misfits: Misfits) -> pa.Array:
         given, data_type = list(frame.columns), self._column.data_type

@@ -213,7 +213,7 @@ class String(Leaf):
 
 
 class Bytes(Leaf):
-    plain = frozenset((_NONE, bytes, bytearray))
+    plain = frozenset((_NONE, bytes))
 
     def coerce(self, value: Any) -> bytes:
         if self.from_pandas and isinstance(value, str):

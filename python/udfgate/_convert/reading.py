@@ -13,7 +13,16 @@ import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import UNIT_DIGITS
-from udfgate._convert.buffers import Numbers, bits, number_dtype, numbers, put_nulls, spans, ticks
+from udfgate._convert.buffers import (
+    Numbers,
+    bits,
+    is_binary_number,
+    number_dtype,
+    numbers,
+    put_nulls,
+    spans,
+    ticks,
+)
 from udfgate._convert.misfit import Misfit
 from udfgate.row import named_rows
 
@@ -35,7 +44,7 @@ def reader(of: pa.DataType, zone: tzinfo, for_pandas: bool = False) -> Reader:
     Inside a pandas column a ROW is a dict and a MAP is a list of pairs, as in PyFlink.
     """
     inner = partial(reader, zone=zone, for_pandas=for_pandas)
-    if pa.types.is_integer(of) or pa.types.is_floating(of):
+    if is_binary_number(of):
         return partial(_read_numbers, number_dtype(of))
     if pa.types.is_boolean(of):
         return _read_booleans

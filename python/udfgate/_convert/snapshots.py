@@ -1,4 +1,4 @@
-"""Copies a container result as soon as it is returned, since the function may change it later.
+"""Copies a mutable result as soon as it is returned, since the function may change it later.
 
 The copy of an ARRAY is a list, of a MAP a dict, and of a ROW a tuple in field order.
 """
@@ -14,13 +14,14 @@ import numpy as np
 from udfgate._convert.leaves import is_missing
 from udfgate._convert.misfit import misfit
 from udfgate.row import Row
-from udfgate.types import ArrayType, DataType, MapType, RowType
+from udfgate.types import ArrayType, BinaryType, DataType, MapType, RowType, VarBinaryType
 
 Snapshot = Callable[[Any], Any]
+_BUFFERS = (bytearray, memoryview)
 
 
 def snapshot(data_type: DataType, from_pandas: bool, any_names: bool = False) -> Snapshot | None:
-    """Choose a function that copies one value or raises Misfit. A leaf type needs none.
+    """Choose a function that copies one value or raises Misfit. Immutable types need none.
 
     With `any_names`, a Row whose names are unrelated to the type's is taken by position.
     """
@@ -30,7 +31,11 @@ def snapshot(data_type: DataType, from_pandas: bool, any_names: bool = False) ->
         return _map_snapshot(data_type, from_pandas)
     if isinstance(data_type, RowType):
         return _row_snapshot(data_type, from_pandas, any_names)
-    return None
+    return _freeze_bytes if isinstance(data_type, (BinaryType, VarBinaryType)) else None
+
+
+def _freeze_bytes(value: Any) -> Any:
+    return bytes(value) if type(value) is not bytes and isinstance(value, _BUFFERS) else value
 
 
 def as_list(values: Iterable[Any]) -> list[Any]:

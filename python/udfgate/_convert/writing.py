@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from udfgate._convert.arrow_types import arrow_type, inner_types
-from udfgate._convert.buffers import Nulls, assemble, nulls_of, pack_integers
+from udfgate._convert.buffers import Nulls, assemble, is_binary_number, nulls_of, pack_integers
 from udfgate._convert.leaves import leaf
 from udfgate._convert.misfit import Misfit, Misfits, TooLarge, misfit
 from udfgate._convert.snapshots import snapshot
@@ -31,8 +31,13 @@ class ResultColumn:
     ) -> None:
         self.data_type = data_type
         self.arrow_type = arrow_type(data_type)
+        self.from_pandas = from_pandas
         self.snapshot = snapshot(data_type, from_pandas, any_names)
         self.writer = _writer(data_type, from_pandas)
+        # For an ARRAY of numbers, the column of its elements.
+        self.numbers: ResultColumn | None = None
+        if isinstance(data_type, ArrayType) and is_binary_number(self.arrow_type.value_type):
+            self.numbers = ResultColumn(data_type.element_type, from_pandas)
 
     def write(self, snapshots: list[Any], misfits: Misfits) -> pa.Array:
         array = self.writer.write(snapshots, misfits)

@@ -14,6 +14,7 @@ from udfgate._convert.arrow_types import inner_types
 from udfgate._convert.buffers import Numbers, assemble, pack_integers, take
 from udfgate._convert.leaves import Leaf
 from udfgate._convert.misfit import Misfits, TooLarge, misfit
+from udfgate._convert.snapshots import snapshot
 from udfgate._convert.writing import ResultColumn
 from udfgate._run.failures import Failures
 from udfgate._run.instances import Instance
@@ -35,14 +36,15 @@ class TableRunner(RowwiseRunner):
         super().__init__(instance, schema, settings, pace)
         declared = instance.declared
         self._row_type = declared.result_type
-        self._one_column = len(inner_types(self._row_type)) == 1
+        fields = inner_types(self._row_type)
+        self._one_column = len(fields) == 1
         self.column = ResultColumn(value_type(declared), any_names=not self._one_column)
         self._items: list[Any] = []
         # The types of item that can be kept as they are.
         self._ready: frozenset[type] = frozenset()
         if isinstance(self.column.writer, Leaf):
-            self._ready = self.column.writer.plain - {bytearray}
-        elif not self._one_column and not any(map(inner_types, inner_types(self._row_type))):
+            self._ready = self.column.writer.plain
+        elif not self._one_column and not any(snapshot(field, False) for field in fields):
             self._ready = frozenset([tuple])
         self._copy = self._copy_value if self._one_column else self._copy_row
 
@@ -61,7 +63,7 @@ class TableRunner(RowwiseRunner):
         if returned is None:
             return iter(())
         is_value = isinstance(returned, (tuple, Row, str, bytes, bytearray, Mapping)) or (
-            self._one_column and self.column.snapshot is not None
+            self._one_column and not isinstance(self.column.writer, Leaf)
         )
         return iter(returned if isinstance(returned, Iterable) and not is_value else [returned])
 

@@ -11,9 +11,8 @@ import pyarrow as pa
 
 from udfgate._convert.buffers import Numbers, take
 from udfgate._convert.casting import unchanged
-from udfgate._convert.conforming import conform
+from udfgate._convert.conforming import conform, conform_values
 from udfgate._convert.misfit import Misfit, Misfits, TooLarge, check_length
-from udfgate._convert.snapshots import as_list
 from udfgate._convert.writing import ResultColumn
 from udfgate._run.failures import Failure, Failures, Reason, Refusal
 from udfgate._run.instances import Instance
@@ -25,6 +24,11 @@ from udfgate.declare import entry_point
 _Piece = tuple[Numbers, pa.Array, Misfits]
 # What an IPC message may add to the size of its arrays.
 _MESSAGE_OVERHEAD = 4096
+
+
+def _own_copy(result: pa.Array) -> pa.Array:
+    """Copy a result that must outlast the function's next call, which may reuse its memory."""
+    return pa.concat_arrays([result])
 
 
 class VectorizedRunner(Runner):
@@ -63,8 +67,8 @@ class VectorizedRunner(Runner):
                 room += size - result.nbytes  # It may be a slice of something larger.
             if room < 0 and results:
                 break
-            results.append(result)
             done += len(result)
+            results.append(result if done == rows else _own_copy(result))
             if room < size or time.monotonic() > deadline:
                 break
         message = self.serialize([pa.concat_arrays(results) if len(results) > 1 else results[0]])
@@ -89,12 +93,13 @@ class VectorizedRunner(Runner):
             page[ROW] = -1
 
     def _attempt(self, columns: list[pa.Array], rows: Numbers) -> _Piece | Failure:
-        if len(rows) < len(columns[0]):
+        if is_part := len(rows) < len(columns[0]):
             is_run = rows[-1] - rows[0] == len(rows) - 1
             columns = [c.slice(rows[0], len(rows)) if is_run else take(c, rows) for c in columns]
         misfits: Misfits = {}
         try:
-            return rows, self.call(columns, misfits), misfits
+            result = self.call(columns, misfits)
+            return rows, _own_copy(result) if is_part else result, misfits
         except (TooLarge, pa.ArrowCapacityError):
             raise self._too_large() from None
         except BaseException as error:
@@ -158,7 +163,7 @@ class ArrowRunner(VectorizedRunner):
             result = result.to_struct_array()
         if isinstance(result, list) or (isinstance(result, np.ndarray) and result.ndim):
             check_length(len(result), len(columns[0]))
-            return self._column.write_values(as_list(result), misfits)
+            return conform_values(result, self._column, misfits)
         if not isinstance(result, (pa.Array, pa.ChunkedArray)):
             raise Misfit(f"the function must return a pyarrow.Array, not {type(result).__name__}")
         check_length(len(result), len(columns[0]))
