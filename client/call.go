@@ -3,6 +3,7 @@ package client
 import (
 	"container/list"
 	"context"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -32,9 +33,9 @@ func (b *binding) flightLimits() (usual, most int) {
 type callQueue[In, Out any] struct {
 	// mutex guards the queue, each waiter's flight and each flight's callers.
 	mutex sync.Mutex
-	// flying counts the batches under way.
-	flying  int
-	waiters list.List
+	// flying counts the batches under way, and rowsFlying their rows.
+	flying, rowsFlying int
+	waiters            list.List
 	// overdue fires when the first waiter runs out of patience.
 	overdue *time.Timer
 }
@@ -72,6 +73,7 @@ func (f *Func[In, Out]) Call(ctx context.Context, row In) (Out, error) {
 	q.mutex.Lock()
 	if q.flying < usual {
 		q.flying++
+		q.rowsFlying++
 		q.mutex.Unlock()
 		defer f.dispatch(1)
 		results := make([]Result[Out], 1)
@@ -117,23 +119,41 @@ func (q *callQueue[In, Out]) abandon(place *list.Element) {
 	<-flight.encoded
 }
 
-// dispatch takes note of flights that have landed, and sends whichever waiters may go.
-func (f *Func[In, Out]) dispatch(landed int) {
+// dispatch takes note of a flight that has landed, if it had rows, and sends whichever waiters may go.
+func (f *Func[In, Out]) dispatch(landedRows int) {
 	q := &f.calls
 	usual, most := f.binding.flightLimits()
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	for q.flying -= landed; q.waiters.Len() > 0 && q.flying < most; q.flying++ {
+	q.rowsFlying -= landedRows
+	for q.flying -= min(landedRows, 1); q.waiters.Len() > 0 && q.flying < most; q.flying++ {
 		if left := patience - time.Since(q.waiters.Front().Value.(*waiter[In, Out]).since); q.flying >= usual && left > 0 {
 			f.dispatchAfter(left)
 			return
 		}
-		ctx, flight := q.board(f.binding.limits.rows)
+		// Without the even share, one flight could stay a single row while another carries all the rest.
+		share := (q.rowsFlying + q.waiters.Len() + usual - 1) / usual
+		ctx, flight := q.board(min(share, f.binding.limits.rows))
 		go func() {
 			f.fly(ctx, flight)
-			f.dispatch(1)
+			q.letCallersReturn(len(flight.waiters))
+			f.dispatch(len(flight.waiters))
 		}()
 	}
+}
+
+// letCallersReturn gives callers that were just answered the chance to queue their next rows, or the
+// first of them would take the free flight alone. It waits for no one who is not ready to run.
+func (q *callQueue[In, Out]) letCallersReturn(answered int) {
+	for before, now := -1, q.waiting(); before < now && now < answered; before, now = now, q.waiting() {
+		runtime.Gosched()
+	}
+}
+
+func (q *callQueue[In, Out]) waiting() int {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	return q.waiters.Len()
 }
 
 // dispatchAfter needs the queue's mutex held.
@@ -157,6 +177,7 @@ func (q *callQueue[In, Out]) board(maxRows int) (context.Context, *sharedFlight[
 		q.waiters.Remove(q.waiters.Front())
 		w.flight, flight.waiters = flight, append(flight.waiters, w)
 	}
+	q.rowsFlying += flight.callers
 	return ctx, flight
 }
 

@@ -9,11 +9,14 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 )
 
+// The gateway lowers GOMAXPROCS while it has little to do.
+var startingProcs = runtime.GOMAXPROCS(0)
+
 // allowedCPUs is the CPUs that the affinity mask and the container's quota allow. GOMAXPROCS would
 // say 2 under a quota of 1.
 func allowedCPUs() int {
 	quota := append(cgroupNumbers("cpu.max"), append(cgroupNumbers("cpu/cpu.cfs_quota_us"), cgroupNumbers("cpu/cpu.cfs_period_us")...)...)
-	cpus := min(runtime.NumCPU(), runtime.GOMAXPROCS(0))
+	cpus := min(runtime.NumCPU(), startingProcs)
 	if len(quota) == 2 && quota[1] > 0 {
 		cpus = min(cpus, int((quota[0]+quota[1]-1)/quota[1]))
 	}

@@ -14,6 +14,8 @@ const (
 	// A slice aims between these: the first pays for a request, the second bounds others' wait.
 	minSliceTime = 300 * time.Microsecond
 	maxSliceTime = 10 * time.Millisecond
+	// A model's call costs hundreds of microseconds however few rows it has.
+	minVectorizedSliceTime = 2 * time.Millisecond
 	// timeBudget is when a worker hands back the rest of a slice that was slower than expected.
 	timeBudget = 100 * time.Millisecond
 	// maxSliceBytes bounds a slice's input and its expected output.
@@ -122,6 +124,9 @@ func (p *Pool) wantedRows(s *Stream) int {
 		return arrowBatch
 	case f.Vectorized():
 		most = max(most, arrowBatch)
+		if f.cost.known() {
+			least = f.cost.rowsTaking(minVectorizedSliceTime)
+		}
 	case f.Signature.GetKind() == udfgatev1.Kind_KIND_ASYNC:
 		most = max(most, 8*s.shape.settings.Concurrency)
 	}

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -19,7 +18,6 @@ import (
 
 	"github.com/udfgate/udfgate/internal/config"
 	"github.com/udfgate/udfgate/server"
-	"github.com/udfgate/udfgate/workerpool"
 )
 
 func newServeCommand() *cobra.Command {
@@ -91,10 +89,8 @@ func serve(ctx context.Context, flags config.Flags, sources []string) error {
 	}
 	fmt.Println("udfgate listening on", address)
 
-	tuning := time.NewTicker(time.Second)
-	defer tuning.Stop()
+	go tuneRuntime(ctx, gateway.CacheBytes)
 	for {
-		tuneCollector(gateway.CacheBytes())
 		select {
 		case <-ctx.Done():
 			log.Info("shutting down")
@@ -103,7 +99,6 @@ func serve(ctx context.Context, flags config.Flags, sources []string) error {
 			return err
 		case <-hangups:
 			_, _ = gateway.Load(ctx) // It logs the outcome.
-		case <-tuning.C:
 		}
 	}
 }
@@ -130,23 +125,4 @@ func serveMetrics(address string, gateway *server.Server, log *zap.Logger) (*htt
 	web := &http.Server{Handler: gateway.HTTPHandler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 5 * time.Minute}
 	go func() { _ = web.Serve(listener) }() // It ends only when closed.
 	return web, nil
-}
-
-// ballast is never touched, so it takes no memory. It keeps the collector from running all the time, and
-// returning pages that the next batch faults in again, just because little is live between batches.
-var ballast []byte
-
-// tuneCollector lets the heap, which is mostly short-lived batches, grow freely while it is small, and
-// holds it to the gateway's budget. GOGC and GOMEMLIMIT override it.
-func tuneCollector(cacheBytes uint64) {
-	const outsideHeapBytes, ballastBytes = 80 << 20, 8 << 20
-	if ballast == nil {
-		ballast = make([]byte, ballastBytes)
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(workerpool.GatewayMemory - outsideHeapBytes + cacheBytes))
-	}
 }

@@ -6,10 +6,10 @@
 package arrowwire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"google.golang.org/grpc/encoding"
@@ -144,9 +144,14 @@ func (f *Frame) readField(reader *mem.Reader) error {
 	if wireType != protowire.BytesType || size > uint64(reader.Remaining()) {
 		return errors.New("a field has the wrong type or length")
 	}
-	// Each field gets its own allocation, which aligns the body.
-	value := make([]byte, size)
-	if _, err := io.ReadFull(reader, value); err != nil {
+	var few [4][]byte
+	pieces, err := reader.Peek(int(size), few[:0])
+	if err != nil {
+		return err
+	}
+	// Each field gets its own allocation, which aligns the body. Unlike make, Join does not clear it first.
+	value := bytes.Join(pieces, nil)
+	if _, err := reader.Discard(len(value)); err != nil {
 		return err
 	}
 	switch field {
