@@ -5,7 +5,7 @@
   <parent>
     <groupId>io.udfgate</groupId>
     <artifactId>udfgate-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
     <relativePath>../../client/java/pom.xml</relativePath>
   </parent>
 

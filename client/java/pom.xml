@@ -4,7 +4,7 @@
 
   <groupId>io.udfgate</groupId>
   <artifactId>udfgate-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.1.0</version>
   <packaging>pom</packaging>
 
   <modules>
