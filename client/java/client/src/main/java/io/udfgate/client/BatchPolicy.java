@@ -18,6 +18,9 @@ final class BatchPolicy {
   private static final int DENSE_ROWS = 64;
   private static final long GATHER_NANOS_PER_ROW = 5_000;
   private static final long MAX_GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+  // Behind so many batches, it would only wait in the gateway instead.
+  private static final int ENOUGH_IN_FLIGHT = 2;
+  private static final int BUSY_GATHER_FACTOR = 5;
 
   // A batch waits up to fillNanos to reach a multiple of this many rows.
   private final int unit;
@@ -57,8 +60,11 @@ final class BatchPolicy {
   }
 
   /** How long after its first row a batch that is not full may leave. */
-  long waitNanos(int rows) {
-    return rows % unit == 0 ? gatherNanos : fillNanos;
+  long waitNanos(int rows, int batchesInFlight) {
+    if (rows % unit != 0) {
+      return fillNanos;
+    }
+    return batchesInFlight < ENOUGH_IN_FLIGHT ? gatherNanos : BUSY_GATHER_FACTOR * gatherNanos;
   }
 
   void sent(int rows) {

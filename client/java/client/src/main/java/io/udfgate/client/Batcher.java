@@ -230,7 +230,7 @@ public final class Batcher<I> implements AutoCloseable {
     if (openRows == 0 || inFlight.size() >= MAX_BATCHES_IN_FLIGHT) {
       return;
     }
-    long due = openedNanos + policy.waitNanos(openRows);
+    long due = openedNanos + policy.waitNanos(openRows, inFlight.size());
     long now = System.nanoTime();
     if (due - now <= 0) {
       flush();

@@ -11,6 +11,7 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioDomainSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
@@ -38,6 +39,8 @@ final class Connection {
   // One row of an answer may have 256 MiB.
   private static final int MAX_ANSWER_BYTES = 260 << 20;
   private static final int WINDOW_BYTES = 4 << 20;
+  // Each write wakes the gateway, so a whole batch should fit in one.
+  private static final int WRITE_BYTES = 1 << 20;
   private static final int KEEPALIVE_SECONDS = 10;
   private static final int KEEPALIVE_TIMEOUT_SECONDS = 10;
   private static final int STOP_SECONDS = 5;
@@ -73,6 +76,7 @@ final class Connection {
           NettyChannelBuilder.forAddress(Addresses.socket(key.address()), credentials(key.tls()))
               .channelType(NioDomainSocketChannel.class, UnixDomainSocketAddress.class)
               .withOption(ChannelOption.SO_KEEPALIVE, null)
+              .withOption(ChannelOption.SO_SNDBUF, 2 * WRITE_BYTES)
               .overrideAuthority("localhost");
     } else {
       resolver = new Resolver.Source(Addresses.hosts(key.address()));
@@ -91,6 +95,9 @@ final class Connection {
             .executor(loop)
             .offloadExecutor(lookups)
             .withOption(ChannelOption.ALLOCATOR, new HeapAllocator())
+            .withOption(
+                ChannelOption.WRITE_BUFFER_WATER_MARK,
+                new WriteBufferWaterMark(WRITE_BYTES / 2, WRITE_BYTES))
             .flowControlWindow(WINDOW_BYTES)
             .maxInboundMessageSize(MAX_ANSWER_BYTES)
             .keepAliveTime(KEEPALIVE_SECONDS, TimeUnit.SECONDS)

@@ -24,11 +24,12 @@ class BatchPolicyTest {
   @Test
   void f23_aRowOfASparseStreamWaitsForNothing() {
     BatchPolicy policy = new BatchPolicy(Batching.ADAPTIVE, 0);
-    assertThat(policy.waitNanos(1)).isZero();
+    assertThat(policy.waitNanos(1, 0)).isZero();
     policy.sent(10_000);
-    assertThat(policy.waitNanos(1)).isPositive();
+    assertThat(policy.waitNanos(1, 0)).isPositive();
+    assertThat(policy.waitNanos(1, 2)).isGreaterThan(policy.waitNanos(1, 1));
     policy.sent(3);
-    assertThat(policy.waitNanos(1)).isZero();
+    assertThat(policy.waitNanos(1, 3)).isZero();
   }
 
   @Test
@@ -42,8 +43,8 @@ class BatchPolicyTest {
   @Test
   void filledBatchesAreCutOnlyAtTheArrowBatchSize() {
     BatchPolicy policy = new BatchPolicy(Batching.ADAPTIVE, 300);
-    assertThat(policy.waitNanos(301)).isEqualTo(Duration.ofSeconds(1).toNanos());
-    assertThat(policy.waitNanos(600)).isZero();
+    assertThat(policy.waitNanos(301, 0)).isEqualTo(Duration.ofSeconds(1).toNanos());
+    assertThat(policy.waitNanos(600, 0)).isZero();
     assertThat(settle(policy, Duration.ofNanos(100)) % 300).isZero();
     assertThat(settle(policy, Duration.ofMillis(1)) % 300).isZero();
   }
@@ -54,7 +55,7 @@ class BatchPolicyTest {
     for (int arrowBatchSize : new int[] {0, 1000}) {
       BatchPolicy policy = new BatchPolicy(bundle, arrowBatchSize);
       assertThat(settle(policy, Duration.ofNanos(100))).isEqualTo(500);
-      assertThat(policy.waitNanos(1)).isEqualTo(bundle.time().toNanos());
+      assertThat(policy.waitNanos(1, 0)).isEqualTo(bundle.time().toNanos());
     }
   }
 }

@@ -4,6 +4,7 @@ import static io.udfgate.client.arrow.LittleEndian.INT;
 import static io.udfgate.client.arrow.LittleEndian.LONG;
 import static io.udfgate.client.arrow.LittleEndian.SHORT;
 
+import com.google.protobuf.UnsafeByteOperations;
 import io.udfgate.client.arrow.ColumnType.Kind;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -145,7 +146,27 @@ public final class ColumnWriter {
     }
   }
 
-  /** BYTES, or a STRING that is UTF-8 already. */
+  /** A STRING that should be UTF-8 already. */
+  public void writeUtf8(byte[] bytes, int offset, int size) {
+    // Some formats pass bytes on unchecked, and the gateway would refuse the whole batch.
+    if (!isAscii(bytes, offset, offset + size)
+        && !UnsafeByteOperations.unsafeWrap(bytes, offset, size).isValidUtf8()) {
+      throw new ConversionException("a STRING argument is not UTF-8; pass it as BYTES");
+    }
+    writeBytes(bytes, offset, size);
+  }
+
+  private static boolean isAscii(byte[] bytes, int from, int to) {
+    long seen = 0;
+    for (; from + Long.BYTES <= to; from += Long.BYTES) {
+      seen |= (long) LONG.get(bytes, from);
+    }
+    for (; from < to; from++) {
+      seen |= bytes[from];
+    }
+    return (seen & 0x8080808080808080L) == 0;
+  }
+
   public void writeBytes(byte[] bytes, int offset, int size) {
     int at = reserve(size);
     System.arraycopy(bytes, offset, data, at, size);

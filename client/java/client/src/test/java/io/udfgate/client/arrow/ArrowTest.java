@@ -59,6 +59,21 @@ class ArrowTest {
   }
 
   @Test
+  void aByteThatIsNotUtf8IsRefusedWhereverItLies() {
+    ColumnWriter column =
+        new BatchWriter(List.of(new Field("c", ColumnType.of(Kind.STRING)))).columns()[0];
+    for (int bad = 0; bad < 24; bad++) {
+      byte[] bytes = new byte[24];
+      bytes[bad] = (byte) 0xE9;
+      if (bad < 2 || bad >= 22) {
+        column.writeUtf8(bytes, 2, 20);
+      } else {
+        assertThatThrownBy(() -> column.writeUtf8(bytes, 2, 20)).hasMessageContaining("not UTF-8");
+      }
+    }
+  }
+
+  @Test
   void aNullMapKeyIsRefusedAndLeavesNoTrace() throws Exception {
     ColumnType number = ColumnType.of(Kind.INT);
     Field field = new Field("c", ColumnType.map(number, number));

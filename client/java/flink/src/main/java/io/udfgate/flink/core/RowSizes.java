@@ -38,5 +38,11 @@ public final class RowSizes<T> {
     ByteCounter() {
       super(OutputStream.nullOutputStream());
     }
+
+    // Flink writes a string a byte at a time, and the inherited method takes a lock for each.
+    @Override
+    public void write(int b) {
+      written++;
+    }
   }
 }

@@ -1,6 +1,5 @@
 package io.udfgate.flink.sql.data;
 
-import com.google.protobuf.UnsafeByteOperations;
 import io.udfgate.client.arrow.ColumnWriter;
 import io.udfgate.client.arrow.ConversionException;
 import java.util.Arrays;
@@ -80,12 +79,7 @@ public interface ValueWriter {
     MemorySegment[] segments = value.getSegments();
     boolean inPlace = segments.length == 1 && !segments[0].isOffHeap();
     byte[] bytes = inPlace ? segments[0].getArray() : value.toBytes();
-    int offset = inPlace ? value.getOffset() : 0;
-    // Some formats pass bytes on unchecked, and the gateway would refuse the whole batch.
-    if (!UnsafeByteOperations.unsafeWrap(bytes, offset, value.getSizeInBytes()).isValidUtf8()) {
-      throw new ConversionException("a STRING argument is not UTF-8; pass it as BYTES");
-    }
-    column.writeBytes(bytes, offset, value.getSizeInBytes());
+    column.writeUtf8(bytes, inPlace ? value.getOffset() : 0, value.getSizeInBytes());
   }
 
   private static void writeTimestamp(TimestampData value, ColumnWriter column) {

@@ -1,6 +1,5 @@
 package io.udfgate.flink.sql.operators;
 
-import io.udfgate.client.Answer;
 import io.udfgate.client.Call;
 import io.udfgate.client.RowError;
 import io.udfgate.flink.core.BatchingOperator;
@@ -11,7 +10,6 @@ import io.udfgate.flink.launch.PrivateOptions;
 import io.udfgate.flink.sql.GatewayFunction;
 import io.udfgate.flink.sql.SqlSettings;
 import io.udfgate.flink.sql.data.Argument;
-import io.udfgate.flink.sql.data.ValueReader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -20,7 +18,6 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
-import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryRowData;
 import org.apache.flink.table.data.utils.JoinedRowData;
@@ -111,7 +108,7 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
     return kept.remove();
   }
 
-  // New rows, not reused ones: storing young values in an old object is costly under G1.
+  // A new row, not a reused one: storing young values in an old object is costly under G1.
   final void emit(StreamRecord<RowData> record, RowData columns, RowData results) {
     output.collect(record.replace(new JoinedRowData(columns.getRowKind(), columns, results)));
   }
@@ -121,23 +118,6 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
     errors.tolerate(error, SqlSettings.REMEDY);
   }
 
-  /** Reads the results of scalar calls into the fields of a row. */
-  final RowData read(Answer[] answers, ValueReader[] readers) {
-    var results = new GenericRowData(readers.length);
-    for (int i = 0; i < answers.length; i++) {
-      if (answers[i].next()) {
-        results.setField(i, readers[i].read(answers[i]));
-      } else {
-        tolerate(answers[i].error());
-      }
-    }
-    return results;
-  }
-
-  static ValueReader[] readers(List<GatewayFunction> functions) {
-    return functions.stream().map(GatewayFunction::resultReader).toArray(ValueReader[]::new);
-  }
-
   @SuppressWarnings("unchecked")
   final Projection<RowData, BinaryRowData> instantiate(GeneratedProjection projection) {
     return projection.newInstance(getUserCodeClassloader());
@@ -145,12 +125,11 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
 
   private Pipeline.Emitter<RowData> feeder(
       List<GatewayFunction> functions, Supplier<Pipeline<RowData, RowData>> next) {
-    ValueReader[] readers = readers(functions);
-
+    var results = new ScalarResults(functions, this::tolerate);
     return (record, answers) -> {
       var row = (BinaryRowData) record.getValue();
       next.get()
-          .add(new JoinedRowData(row, read(answers, readers)), row, row.getSizeInBytes(), record);
+          .add(new JoinedRowData(row, results.read(answers)), row, row.getSizeInBytes(), record);
     };
   }
 

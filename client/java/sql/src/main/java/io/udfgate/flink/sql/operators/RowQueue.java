@@ -28,6 +28,7 @@ final class RowQueue {
   private Page tail = new Page(0);
   private Page head = tail;
   private int read;
+  private BinaryRowData view;
 
   /** Copies the row, with the given kind. */
   void add(BinaryRowData row, RowKind kind) {
@@ -47,14 +48,14 @@ final class RowQueue {
     tail.used = start + size;
   }
 
-  /** The oldest row. */
+  /** The oldest row, good until the next call. */
   BinaryRowData remove() {
     if (read == head.used) {
       head = waiting.remove();
       read = 0;
+      view = new BinaryRowData(arity);
     }
     int size = head.memory[0].getInt(read);
-    var view = new BinaryRowData(arity);
     view.pointTo(head.memory, read + HEADER_BYTES, size);
     read += HEADER_BYTES + size;
     return view;

@@ -2,7 +2,6 @@ package io.udfgate.flink.sql.operators;
 
 import io.udfgate.flink.core.Pipeline;
 import io.udfgate.flink.sql.GatewayFunction;
-import io.udfgate.flink.sql.data.ValueReader;
 import java.util.List;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.data.RowData;
@@ -38,7 +37,7 @@ public class ScalarOperator extends CallOperator {
   @Override
   final Pipeline.Emitter<RowData> openEmitter(List<GatewayFunction> functions) {
     forwarded = instantiate(forwardedProjection);
-    ValueReader[] readers = readers(functions);
-    return (record, answers) -> emit(record, takeKept(), read(answers, readers));
+    var results = new ScalarResults(functions, this::tolerate);
+    return (record, answers) -> emit(record, takeKept(), results.read(answers));
   }
 }
