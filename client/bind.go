@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/udfgate/udfgate/client/internal/columns"
+	"github.com/udfgate/udfgate/internal/kinds"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
 
@@ -67,8 +68,8 @@ type form struct{ groups, table, carried bool }
 
 func (f form) check(signature *udfgatev1.Signature) error {
 	kind := signature.GetKind()
-	actual := form{groups: takesGroups(kind), table: givesTable(kind)}
-	if actual.groups == f.groups && actual.table == f.table && (!f.carried || kind != udfgatev1.Kind_KIND_PANDAS_AGGREGATE) {
+	actual := form{groups: kinds.TakesGroups(kind), table: kinds.GivesRows(kind)}
+	if actual.groups == f.groups && actual.table == f.table && (!f.carried || kinds.HasAccumulator(kind)) {
 		return nil
 	}
 	remedy := map[form]string{

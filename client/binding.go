@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/udfgate/udfgate/internal/arrowwire"
+	"github.com/udfgate/udfgate/internal/kinds"
 	"github.com/udfgate/udfgate/internal/sqltype"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
@@ -64,7 +65,7 @@ func (c *Client) bind(ctx context.Context, signature *udfgatev1.Signature, argum
 	b := &binding{
 		client:    c,
 		signature: signature,
-		layout:    layout{table: givesTable(signature.GetKind()), carried: s.call.GetCarryAccumulator()},
+		layout:    layout{table: kinds.GivesRows(signature.GetKind()), carried: s.call.GetCarryAccumulator()},
 		arguments: arguments,
 		headers:   metadata.Pairs("udfgate-errors", "rows", "udfgate-options-bin", string(options)),
 		opening:   arrowwire.EncodeSchema(arguments),
@@ -99,15 +100,6 @@ func (c *Client) bind(ctx context.Context, signature *udfgatev1.Signature, argum
 		return nil, err
 	}
 	return b, nil
-}
-
-func givesTable(kind udfgatev1.Kind) bool {
-	return kind == udfgatev1.Kind_KIND_TABLE || kind == udfgatev1.Kind_KIND_TABLE_AGGREGATE
-}
-
-func takesGroups(kind udfgatev1.Kind) bool {
-	return kind == udfgatev1.Kind_KIND_AGGREGATE || kind == udfgatev1.Kind_KIND_PANDAS_AGGREGATE ||
-		kind == udfgatev1.Kind_KIND_TABLE_AGGREGATE
 }
 
 func (b *binding) resultType() arrow.DataType { return b.results.Field(b.layout.resultColumn()).Type }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/udfgate/udfgate/internal/arrowrows"
 	"github.com/udfgate/udfgate/internal/arrowwire"
+	"github.com/udfgate/udfgate/internal/kinds"
 	"github.com/udfgate/udfgate/internal/text"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 	"github.com/udfgate/udfgate/workerpool"
@@ -110,8 +111,8 @@ func (c *call) arguments() int {
 
 func (c *call) checkArguments(f *function) error {
 	signature, given := f.signature, c.arguments()
-	if kind := signature.GetKind(); c.options.GetCarryAccumulator() {
-		if kind != udfgatev1.Kind_KIND_AGGREGATE && kind != udfgatev1.Kind_KIND_TABLE_AGGREGATE {
+	if c.options.GetCarryAccumulator() {
+		if !kinds.HasAccumulator(signature.GetKind()) {
 			return status.Errorf(codes.InvalidArgument, "%s has no accumulator to carry: only general and table aggregates do", f.name())
 		}
 		if given < 0 {
@@ -164,7 +165,7 @@ func (c *call) contractOf(f *function) string {
 			types[i] = cmp.Or(parameters[i].GetType(), types[i])
 		}
 	}
-	kind := strings.ToLower(strings.TrimPrefix(f.signature.GetKind().String(), "KIND_"))
+	kind := kinds.Name(f.signature.GetKind())
 	if f.Vectorized() && f.settings.RowIndependent {
 		kind = "row-independent " + kind
 	}

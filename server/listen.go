@@ -1,8 +1,6 @@
 package server
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,8 +17,11 @@ const unixScheme = "unix://"
 func Listen(address string, mayBeOpen bool) (net.Listener, string, error) {
 	if path, ok := strings.CutPrefix(address, unixScheme); ok {
 		removeStaleSocket(path)
-		listener, err := net.Listen("unix", path)
-		return listener, address, explainListen(address, err)
+		listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
+		if err != nil {
+			return nil, "", explainListen(address, err)
+		}
+		return roomyListener{listener}, address, nil
 	}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
@@ -35,6 +36,18 @@ func Listen(address string, mayBeOpen bool) (net.Listener, string, error) {
 		return nil, "", explainListen(address, err)
 	}
 	return listener, listener.Addr().String(), nil
+}
+
+// A Unix socket's buffer does not grow as TCP's does, and each time it fills costs two context switches.
+type roomyListener struct{ *net.UnixListener }
+
+func (l roomyListener) Accept() (net.Conn, error) {
+	conn, err := l.AcceptUnix()
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.SetWriteBuffer(answerMessageBytes) // The system's own limit will do.
+	return conn, nil
 }
 
 func explainListen(address string, err error) error {
@@ -55,32 +68,4 @@ func removeStaleSocket(path string) {
 	} else if errors.Is(err, syscall.ECONNREFUSED) {
 		_ = os.Remove(path)
 	}
-}
-
-// LoadTLS reads a certificate and key, and for mutual TLS the clients' authority. It reads them again
-// for each connection, so they can be rotated in place.
-func LoadTLS(certFile, keyFile, clientCAFile string) (*tls.Config, error) {
-	load := func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-		if clientCAFile == "" {
-			return config, nil
-		}
-		authorities, err := os.ReadFile(clientCAFile)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-client-ca: %w", err)
-		}
-		config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-		if !config.ClientCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("--tls-client-ca: %s holds no PEM certificate", clientCAFile)
-		}
-		return config, nil
-	}
-	if _, err := load(nil); err != nil {
-		return nil, err
-	}
-	return &tls.Config{GetConfigForClient: load, MinVersion: tls.VersionTLS12}, nil
 }

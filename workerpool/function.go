@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/udfgate/udfgate/internal/arrowwire"
+	"github.com/udfgate/udfgate/internal/kinds"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
 
@@ -41,17 +42,11 @@ func newFunction(pool *Pool, signature *udfgatev1.Signature) (*Function, error) 
 	}, nil
 }
 
-// GivesRows reports whether an input row gives any number of output rows, each with a `row` column.
-func (f *Function) GivesRows() bool {
-	kind := f.Signature.GetKind()
-	return kind == udfgatev1.Kind_KIND_TABLE || kind == udfgatev1.Kind_KIND_TABLE_AGGREGATE
-}
+// GivesRows reports whether the output has a `row` column.
+func (f *Function) GivesRows() bool { return kinds.GivesRows(f.Signature.GetKind()) }
 
 // Vectorized reports whether one Python call sees many rows.
-func (f *Function) Vectorized() bool {
-	kind := f.Signature.GetKind()
-	return kind == udfgatev1.Kind_KIND_PANDAS || kind == udfgatev1.Kind_KIND_ARROW
-}
+func (f *Function) Vectorized() bool { return kinds.Vectorized(f.Signature.GetKind()) }
 
 // OutputSchema is the schema of Part.Output for a stream with these options.
 func (f *Function) OutputSchema(options *udfgatev1.CallOptions) *arrow.Schema {
@@ -87,28 +82,3 @@ func (f *Function) noteParameterRead(key string) {
 		f.parametersRead[key] = true
 	}
 }
-
-// cost is what a function's rows have lately taken. The sums decay with each slice, so large and
-// recent slices count most.
-type cost struct{ rows, nanoseconds, outputBytes float64 }
-
-// Left in, a request's fixed cost would make one-row calls look like expensive rows.
-const requestOverhead = 40 * time.Microsecond
-
-func (c *cost) add(rows int, elapsed time.Duration, outputBytes int) {
-	c.rows = c.rows/2 + float64(rows)
-	c.nanoseconds = c.nanoseconds/2 + float64(max(elapsed-requestOverhead, elapsed/10, 1))
-	c.outputBytes = c.outputBytes/2 + float64(max(outputBytes, 1))
-}
-
-func (c cost) known() bool { return c.rows > 0 }
-
-func (c cost) timeFor(rows int) time.Duration {
-	return time.Duration(c.nanoseconds / max(c.rows, 1) * float64(rows))
-}
-
-func (c cost) rowsTaking(duration time.Duration) int {
-	return max(1, int(c.rows*float64(duration)/c.nanoseconds))
-}
-
-func (c cost) rowsGiving(bytes int) int { return max(1, int(c.rows*float64(bytes)/c.outputBytes)) }

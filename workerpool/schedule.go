@@ -134,7 +134,11 @@ func (p *Pool) wantedRows(s *Stream) int {
 		most = min(most, f.cost.rowsGiving(maxSliceBytes))
 	}
 	share := (f.queuedRows + f.runningRows + p.lanes - 1) / p.lanes
-	return min(most, max(least, share))
+	wanted := min(most, max(least, share))
+	if f.Vectorized() && s.shape.settings.RowIndependent {
+		return f.cost.vectorizedRows(wanted)
+	}
+	return wanted
 }
 
 // cutRows is how many of a span's rows to run, as whole units.

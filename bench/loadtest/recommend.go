@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/udfgate/udfgate/internal/kinds"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
 
@@ -80,7 +81,7 @@ func recommend(closedLoop []Result, rate float64, function *udfgatev1.Signature)
 		if r.BatchSize = DefaultBatching; len(ofPool) > 1 {
 			reason("Leave the batch size unset: default batching gave %.0f%% of the best.", percentOf(byDefault[0], peak))
 		}
-	case function.GetKind() == udfgatev1.Kind_KIND_PANDAS || function.GetKind() == udfgatev1.Kind_KIND_ARROW:
+	case kinds.Vectorized(function.GetKind()):
 		r.Flags += fmt.Sprint(" --arrow-batch-size ", r.BatchSize)
 		reason("Calls of %s rows were the fastest.", r.BatchSize)
 		if !function.GetRowIndependent() {

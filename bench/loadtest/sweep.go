@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,8 +14,8 @@ import (
 
 	"github.com/udfgate/udfgate/client"
 	"github.com/udfgate/udfgate/internal/filecall"
+	"github.com/udfgate/udfgate/internal/kinds"
 	"github.com/udfgate/udfgate/internal/text"
-	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
 
 // A Plan says what to measure.
@@ -189,7 +188,7 @@ func (s *sweep) meet(ctx context.Context, gateway *Gateway, wanted Pool) (_ Pool
 		if s.sample, err = newSample(&s.Job, s.GroupSize, int(largest)); err != nil {
 			return Pool{}, err
 		}
-		s.report.Function, s.report.Kind, s.report.Sample = s.Job.Function.GetName(), kindName(s.Job.Function.GetKind()), s.sample.description
+		s.report.Function, s.report.Kind, s.report.Sample = s.Job.Function.GetName(), kinds.Name(s.Job.Function.GetKind()), s.sample.description
 	}
 	pool, function, err := gateway.describe(ctx, s.report.Function)
 	if s.poolMemory = gateway.poolMemory; function.GetCache() != nil {
@@ -203,10 +202,6 @@ func (s *sweep) meet(ctx context.Context, gateway *Gateway, wanted Pool) (_ Pool
 		err = fmt.Errorf("the pool %s sets its own mode or workers; remove them from the configuration file to sweep them", function.GetPool())
 	}
 	return pool, err
-}
-
-func kindName(kind udfgatev1.Kind) string {
-	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(kind.String(), "KIND_"), "_", " "))
 }
 
 // loadsFor gives a load for each batch size that can be measured.

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/udfgate/udfgate/client"
+	"github.com/udfgate/udfgate/internal/kinds"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
 
@@ -46,10 +47,6 @@ func newListCommand() *cobra.Command {
 	return command
 }
 
-func kindName(kind udfgatev1.Kind) string {
-	return strings.ToLower(strings.TrimPrefix(kind.String(), "KIND_"))
-}
-
 func printSignatures(out io.Writer, signatures []*udfgatev1.Signature) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "FUNCTION\tKIND\tARGUMENTS\tRESULT\tALSO NAMED")
@@ -65,7 +62,7 @@ func printSignatures(out io.Writer, signatures []*udfgatev1.Signature) error {
 		if s.GetVariadic() {
 			arguments = append(arguments, "...")
 		}
-		fmt.Fprintf(table, "%s\t%s\t(%s)\t%s\t%s\n", s.GetName(), kindName(s.GetKind()), strings.Join(arguments, ", "),
+		fmt.Fprintf(table, "%s\t%s\t(%s)\t%s\t%s\n", s.GetName(), kinds.Name(s.GetKind()), strings.Join(arguments, ", "),
 			s.GetResultType(), cmp.Or(strings.Join(s.GetAliases(), ", "), "-"))
 	}
 	return table.Flush()
@@ -85,7 +82,7 @@ func printSignaturesJSON(out io.Writer, signatures []*udfgatev1.Signature) error
 			parameters = append(parameters, parameter{p.GetName(), p.GetType(), i < int(s.GetRequiredArguments())})
 		}
 		err := encoder.Encode(map[string]any{
-			"name": s.GetName(), "aliases": append([]string{}, s.GetAliases()...), "kind": kindName(s.GetKind()),
+			"name": s.GetName(), "aliases": append([]string{}, s.GetAliases()...), "kind": kinds.Name(s.GetKind()),
 			"parameters": parameters, "variadic": s.GetVariadic(), "result_type": s.GetResultType(),
 			"deterministic": s.GetDeterministic(), "row_independent": s.GetRowIndependent(),
 			"has_retract": s.GetHasRetract(), "has_merge": s.GetHasMerge(),

@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -64,21 +62,8 @@ func (f *remoteFlags) tlsConfig() (*tls.Config, error) {
 		return nil, usageError(errors.New("--tls-cert and --tls-key go together"))
 	}
 	config := &tls.Config{ServerName: f.tlsHostName}
-	if f.tlsCA != "" {
-		content, err := os.ReadFile(f.tlsCA)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-ca: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(content) {
-			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", f.tlsCA)
-		}
-	}
-	if f.tlsCert != "" {
-		certificate, err := tls.LoadX509KeyPair(f.tlsCert, f.tlsKey)
-		if err != nil {
-			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
+	var authorityErr, certificateErr error
+	config.RootCAs, authorityErr = readAuthority("--tls-ca", f.tlsCA)
+	config.Certificates, certificateErr = readCertificate(f.tlsCert, f.tlsKey)
+	return config, errors.Join(authorityErr, certificateErr)
 }

@@ -111,7 +111,7 @@ func secure(serverConfig *server.Config, settings *config.Settings) (err error) 
 		return errors.New("the token must be one word of printable ASCII, since it travels in a header; `openssl rand -hex 32` makes one")
 	}
 	if settings.TLSCert != "" {
-		serverConfig.TLS, err = server.LoadTLS(settings.TLSCert, settings.TLSKey, settings.TLSClientCA)
+		serverConfig.TLS, err = gatewayTLS(settings.TLSCert, settings.TLSKey, settings.TLSClientCA)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/udfgate/udfgate/client"
+	"github.com/udfgate/udfgate/internal/kinds"
 	"github.com/udfgate/udfgate/internal/rowfile"
 	udfgatev1 "github.com/udfgate/udfgate/proto/udfgate/v1"
 )
@@ -102,11 +103,7 @@ func (j *Job) Run(ctx context.Context) (Totals, error) {
 }
 
 // Aggregates says whether the function takes groups of rows.
-func (j *Job) Aggregates() bool {
-	kind := j.Function.GetKind()
-	return kind == udfgatev1.Kind_KIND_AGGREGATE || kind == udfgatev1.Kind_KIND_PANDAS_AGGREGATE ||
-		kind == udfgatev1.Kind_KIND_TABLE_AGGREGATE
-}
+func (j *Job) Aggregates() bool { return kinds.TakesGroups(j.Function.GetKind()) }
 
 func (j *Job) inputError(err error) error { return fmt.Errorf("%s: %w", j.InputName, err) }
 

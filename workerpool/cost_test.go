@@ -1,0 +1,36 @@
+package workerpool
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAVectorizedCallIsAsShortAsItsFixedCostAllows(t *testing.T) {
+	const wanted, slices = 1000, 500
+	for _, model := range []struct {
+		name          string
+		fixed, perRow time.Duration
+		mostRows      int
+	}{
+		{"arithmetic", 50 * time.Microsecond, 10, wanted},
+		{"a transformer on a CPU", time.Millisecond, 2500 * time.Microsecond, 16},
+		{"a forest", 8 * time.Millisecond, 20 * time.Microsecond, wanted},
+		{"a remote service", time.Second, time.Millisecond, wanted},
+		{"very slow rows", 0, time.Second, 8},
+	} {
+		timeFor := func(rows int) time.Duration { return model.fixed + time.Duration(rows)*model.perRow }
+		var c cost
+		// A first call is slow for reasons of its own.
+		c.add(wanted, timeFor(wanted)+time.Second, 1)
+		var rows, done int
+		var spent time.Duration
+		for range slices {
+			rows = c.vectorizedRows(wanted)
+			c.add(rows, timeFor(rows), 1)
+			done, spent = done+rows, spent+timeFor(rows)
+		}
+		if slowdown := spent.Seconds() / float64(done) / (timeFor(wanted).Seconds() / wanted); slowdown > 1.1 || rows > model.mostRows {
+			t.Errorf("%s settled on %d rows a call, and took %.2f times as long as in full batches", model.name, rows, slowdown)
+		}
+	}
+}
