@@ -18,8 +18,15 @@ import (
 	"github.com/udfgate/udfgate/internal/text"
 )
 
-// What the worker needs, and pandas, which PyFlink's users get without asking.
-var basePackages = []string{"pyarrow", "numpy", "pandas", "grpcio", "protobuf", "tzdata"}
+// basePackages are what the worker needs, and pandas, which PyFlink's users get without asking.
+func basePackages(ctx context.Context, python string) []string {
+	const isFreeThreaded = `import sys, sysconfig; sys.exit(not sysconfig.get_config_var("Py_GIL_DISABLED"))`
+	grpc := "grpcio"
+	if exec.CommandContext(ctx, python, "-I", "-c", isFreeThreaded).Run() == nil {
+		grpc = "grpclib"
+	}
+	return []string{"pyarrow", "numpy", "pandas", grpc, "protobuf", "tzdata"}
+}
 
 // findPython gives the path of the workers' interpreter, after building its environment if need be.
 func findPython(ctx context.Context, config Config, log *zap.Logger) (string, error) {
@@ -52,8 +59,8 @@ func buildEnvironment(ctx context.Context, python, requirements string, log *zap
 	if err != nil {
 		return "", err
 	}
-	hash := sha256.New()
-	fmt.Fprintln(hash, python, basePackages)
+	hash, packages := sha256.New(), basePackages(ctx, python)
+	fmt.Fprintln(hash, python, packages)
 	for _, path := range requirementFiles(requirements) {
 		content, err := os.ReadFile(path)
 		if err != nil {
@@ -86,7 +93,7 @@ func buildEnvironment(ctx context.Context, python, requirements string, log *zap
 	}
 	for _, arguments := range [][]string{
 		{"venv", "--python", python, dir},
-		append([]string{"pip", "install", "--compile-bytecode", "--python", built, "--requirements", requirements}, basePackages...),
+		append([]string{"pip", "install", "--compile-bytecode", "--python", built, "--requirements", requirements}, packages...),
 	} {
 		if err := runUV(ctx, python, filepath.Dir(requirements), arguments); err != nil {
 			return "", errors.Join(fmt.Errorf("install %s: %w", requirements, err), os.RemoveAll(dir))

@@ -28,9 +28,10 @@ COMBINATIONS = {
     "3.12": ("3.12", ["grpcio", "numpy<2.3", "pandas<3", "protobuf<6", "pyarrow==21"], ""),
     "3.13": ("3.13", NEWEST, ""),
     "3.14": ("3.14", NEWEST, ""),
+    "3.14t": ("3.14t", ["grpclib", *NEWEST[1:]], ""),
 }
 THROUGH_A_GATEWAY = ["conformance", "faults", "kinds", "loading", "round_trip"]
-IN_PROCESS = ["accumulators", "api", "results"]
+IN_PROCESS = ["accumulators", "api", "buffers", "results"]
 
 
 def passes(name):
@@ -43,23 +44,15 @@ def passes(name):
     subprocess.run([*uv, *install, *packages, "pytest", "scikit-learn"], check=True)
     env = {**os.environ, "UDFGATE_TEST_PYTHON": str(python)}
 
-    def pytest(interpreter, tests):
+    def pytest(interpreter, tests, *flags):
         files = [f"python/tests/test_{test}.py" for test in tests]
-        command = [
-            interpreter,
-            "-m",
-            "pytest",
-            "--quiet",
-            "--tb=short",
-            "--maxfail=20",
-            "-k",
-            chosen,
-            *files,
-        ]
-        return subprocess.run(command, cwd=ROOT, env=env).returncode == 0
+        command = [interpreter, "-m", "pytest", "--quiet", "--tb=short", "--maxfail=20", *flags]
+        return subprocess.run([*command, "-k", chosen, *files], cwd=ROOT, env=env).returncode == 0
 
     print(f"== {name}: Python {version} with {' '.join(packages)}", flush=True)
-    return all([pytest(python, IN_PROCESS), pytest(sys.executable, THROUGH_A_GATEWAY)])
+    return all(
+        [pytest(python, IN_PROCESS, "--noconftest"), pytest(sys.executable, THROUGH_A_GATEWAY)]
+    )
 
 
 if __name__ == "__main__":

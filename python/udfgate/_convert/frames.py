@@ -26,6 +26,9 @@ from udfgate._convert.snapshots import arrange
 from udfgate._convert.writing import ResultColumn
 from udfgate.types import DataType, RowType
 
+_PANDAS_COLUMNS = (pd.Series, pd.DataFrame, pd.Index, pd.api.extensions.ExtensionArray)
+_COLUMNS = (*_PANDAS_COLUMNS, np.ndarray, list, tuple, pa.Array, pa.ChunkedArray)
+
 
 def _integer_columns(array: pa.Array) -> list[pa.Array]:
     """Give the integer arrays at every level of this one."""
@@ -129,7 +132,7 @@ class PandasResult:
         if isinstance(result, (pa.Array, pa.ChunkedArray)):
             return conform(result, self._column, misfits)
         if isinstance(result, (pd.Series, pd.Index)):
-            result = result.to_numpy() if isinstance(result.dtype, np.dtype) else result.array
+            result = result.values if isinstance(result.dtype, np.dtype) else result.array
         if getattr(result, "ndim", 0) == 1 and (
             result.dtype.kind in "bM" or hasattr(result, "__arrow_array__")
         ):
@@ -157,10 +160,7 @@ class PandasResult:
 
 
 def check_shape(result: Any, rows: int) -> None:
-    columns = (pd.Series, pd.DataFrame, pd.Index, pd.api.extensions.ExtensionArray, np.ndarray)
-    if not isinstance(result, (*columns, list, tuple, pa.Array, pa.ChunkedArray)) or (
-        getattr(result, "ndim", 1) == 0
-    ):
+    if not isinstance(result, _COLUMNS) or getattr(result, "ndim", 1) == 0:
         raise Misfit(
             f"the function must return a Series with a value for each row, "
             f"not {type(result).__name__}"

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
-
-import grpc
 
 from udfgate import metrics
 from udfgate._worker import protocol
+from udfgate._worker.grpc_servers import (
+    IS_FREE_THREADED,
+    Answer,
+    Services,
+    serve_with_grpcio,
+    serve_with_grpclib,
+)
 from udfgate._worker.lane import Lane
 
 log = logging.getLogger("udfgate")
@@ -18,25 +22,16 @@ log = logging.getLogger("udfgate")
 _METRIC_TYPES = {metrics.Counter: 1, metrics.Meter: 2, metrics.Gauge: 3, metrics.Distribution: 4}
 
 
-def start(path: str, load: Callable[[bytes], bytes], lanes: list[Lane]) -> Any:
-    def handler(answer: Callable[[bytes], bytes]) -> Any:
-        return grpc.unary_unary_rpc_method_handler(lambda request, _: answer(request))
-
-    services = {
+def start(path: str, load: Answer, lanes: list[Lane]) -> Callable[[], object]:
+    """Serve in the background, and give what stops that."""
+    services: Services = {
         "udfgate.worker.v1.WorkerService": {
-            "Load": handler(load),
-            "Metrics": handler(lambda _: _read_metrics(lanes)),
+            "Load": load,
+            "Metrics": lambda _: _read_metrics(lanes),
         },
-        "plugin.GRPCController": {"Shutdown": handler(lambda _: b"")},
+        "plugin.GRPCController": {"Shutdown": lambda _: b""},
     }
-    server = grpc.server(
-        ThreadPoolExecutor(3, "control"),
-        [grpc.method_handlers_generic_handler(*service) for service in services.items()],
-        options=[("grpc.max_receive_message_length", -1)],
-    )
-    server.add_insecure_port(f"unix:{path}")
-    server.start()
-    return server
+    return (serve_with_grpclib if IS_FREE_THREADED else serve_with_grpcio)(path, services)
 
 
 def _read_metrics(lanes: Iterable[Lane]) -> bytes:

@@ -10,13 +10,15 @@ import signal
 import sys
 import traceback
 
+from udfgate._worker.grpc_servers import IS_FREE_THREADED
+
 _HANDSHAKE_FD, _PAGE_FD, _FIRST_LANE_FD = 3, 4, 5
 # By import name: the package and its oldest version that works.
 _LIBRARIES = {
     "numpy": ("numpy", (1, 23)),
     "pyarrow": ("pyarrow", (14, 0)),
     "google.protobuf": ("protobuf", (3, 19)),
-    "grpc": ("grpcio", (1, 48)),
+    **({"grpclib": ("grpclib", (0, 4))} if IS_FREE_THREADED else {"grpc": ("grpcio", (1, 48))}),
 }
 
 

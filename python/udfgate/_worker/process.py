@@ -53,7 +53,7 @@ def serve(control_path: str, handshake_fd: int, page_fd: int, lane_fds: Sequence
         requests.put(request)
         return response.result()
 
-    server = control.start(control_path, load, lanes)
+    stop_control = control.start(control_path, load, lanes)
     with open(handshake_fd, "w", encoding="utf-8") as handshake:
         handshake.write(f"1|1|unix|{control_path}|grpc\n")
 
@@ -69,7 +69,7 @@ def serve(control_path: str, handshake_fd: int, page_fd: int, lane_fds: Sequence
         _run(lanes[0])
     for thread in threads:
         thread.join()
-    server.stop(0)
+    stop_control()
     _exit()
 
 

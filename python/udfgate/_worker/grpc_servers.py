@@ -1,0 +1,80 @@
+"""Serves unary gRPC calls on a Unix socket. Each server imports its library only when it starts.
+
+PyFlink's users already have grpcio. But it has no wheel for free-threaded Python, and would turn
+the GIL back on, so there the server is grpclib, which is pure Python.
+"""
+
+from __future__ import annotations
+
+import sysconfig
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+
+Answer = Callable[[bytes], bytes]
+# By service, and then by method.
+Services = dict[str, dict[str, Answer]]
+
+
+def serve_with_grpcio(path: str, services: Services) -> Callable[[], object]:
+    import grpc
+
+    def handler(answer: Answer) -> Any:
+        return grpc.unary_unary_rpc_method_handler(lambda request, _: answer(request))
+
+    server = grpc.server(
+        ThreadPoolExecutor(3, "control"),
+        [
+            grpc.method_handlers_generic_handler(
+                service, {name: handler(answer) for name, answer in methods.items()}
+            )
+            for service, methods in services.items()
+        ],
+        options=[("grpc.max_receive_message_length", -1)],
+    )
+    server.add_insecure_port(f"unix:{path}")
+    server.start()
+    return lambda: server.stop(0)
+
+
+def serve_with_grpclib(path: str, services: Services) -> Callable[[], object]:
+    import asyncio
+
+    from grpclib.const import Cardinality, Handler
+    from grpclib.server import Server
+
+    def handler(answer: Answer) -> Any:
+        async def handle(stream: Any) -> None:
+            await stream.send_message(await asyncio.to_thread(answer, await stream.recv_message()))
+
+        return Handler(handle, Cardinality.UNARY_UNARY, bytes, bytes)
+
+    class Methods:
+        def __mapping__(self) -> dict[str, Any]:
+            return {
+                f"/{service}/{name}": handler(answer)
+                for service, methods in services.items()
+                for name, answer in methods.items()
+            }
+
+    async def start() -> Any:
+        server = Server([Methods()], codec=_BytesCodec())
+        await server.start(path=path)
+        return server
+
+    loop = asyncio.new_event_loop()
+    server = loop.run_until_complete(start())
+    threading.Thread(target=loop.run_forever, name="control", daemon=True).start()
+    return lambda: loop.call_soon_threadsafe(server.close)
+
+
+class _BytesCodec:
+    __content_subtype__ = "proto"
+
+    def encode(self, message: bytes, _: type) -> bytes:
+        return message
+
+    decode = encode
