@@ -13,7 +13,7 @@ GENERATED := proto python/udfgate/_worker/protocol.binpb
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/$(dir $(UV))
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv fuzz bench-strain dist test-install
+.PHONY: help build test test-go lint lint-go lint-proto generate check-generated lock venv fuzz dist test-install
 
 help: ## List these targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 24
@@ -41,9 +41,6 @@ fuzz: ## Fuzz the decoders of callers' bytes, each for FUZZ_TIME
 	for target in FuzzFrame FuzzStream; do \
 		go test ./internal/arrowwire -run '^$$' -fuzz $$target -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1x || exit; \
 	done
-
-bench-strain: $(VENV) ## Measure the gateway under failing rows, with its cache, and overloaded
-	go run ./bench/peers strain
 
 lint: lint-go lint-proto ## Run all linters
 

@@ -39,7 +39,7 @@ bench-flink: build $(VENV) $(PYFLINK) bench-flink-jar ## Compare the DataStream 
 	.cache/pyflink/bin/python bench/flink/run.py $(CASES)
 
 bench-flink-jar:
-	$(MVN) --quiet -Pextras --projects :udfgate-flink-bench --also-make package -DskipTests
+	$(MVN) --quiet -Pextras --projects :udfgate-flink-bench --also-make package -DskipTests >&2
 
 $(PYFLINK): bench/flink/requirements.txt | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(@D)

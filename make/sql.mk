@@ -13,7 +13,7 @@ bench-sql: build $(VENV) $(PYFLINK) bench-sql-jar ## Compare Flink SQL on udfgat
 	.cache/pyflink/bin/python bench/sql/run.py $(CASES)
 
 bench-sql-jar:
-	$(MVN) --quiet -Pextras --projects :udfgate-flink-sql,:udfgate-sql-bench --also-make package -DskipTests
+	$(MVN) --quiet -Pextras --projects :udfgate-flink-sql,:udfgate-sql-bench --also-make package -DskipTests >&2
 
 $(SQL_GATEWAY):
 	rm -rf $(@D)

@@ -1,4 +1,4 @@
-// Command figures puts its standard input into docs/performance.md, between the lines
+// Command figures puts its standard input into a page of docs/, between the lines
 // `<!-- figures: NAME -->` and `<!-- end -->`. It adds the block at the end if there is none.
 //
 //	go run ./bench/figures NAME < table.md
@@ -48,10 +48,6 @@ func update(path, name string, input io.Reader) error {
 func withBlock(page, name, figures string) (string, error) {
 	if figures = strings.Trim(figures, "\n"); figures == "" {
 		return "", fmt.Errorf("there are no figures for %s, so its block stays as it is", name)
-	}
-	if !strings.Contains(figures, "|---") {
-		// Markdown would run the lines of plain text together.
-		figures = "```\n" + figures + "\n```"
 	}
 	marker := fmt.Sprintf(opening, name)
 	before, rest, found := strings.Cut(page, marker)

@@ -59,7 +59,17 @@ def measure(route: str, workload: str, rows: int, *options: str) -> float:
     return figure
 
 
-def throughput(workload: str) -> str:
+def line(work: str, ours: float, theirs: float, target: float) -> str:
+    """A target under a tenth is an upper bound, for a time."""
+    ratio, is_time = ours / theirs, target < 0.1
+    goal = f"at {'most' if is_time else 'least'} {target}x"
+    if ratio > target if is_time else ratio < target:
+        goal += ", missed"
+    figures = [f"{float(f'{figure:.3g}'):,.10g}" for figure in (ours, theirs)]
+    return f"| {' | '.join([work, *figures, f'{ratio:.3g}x', goal])} |"
+
+
+def throughput(workload: str) -> list[str]:
     with gateway() as address:
         ours = max(
             measure("batched", workload, 45_000_000, address, f"parallelism.default={count}")
@@ -69,11 +79,11 @@ def throughput(workload: str) -> str:
         measure("pyflink", workload, 2_400_000, tuning, f"parallelism.default={count}")
         for tuning, count in itertools.product(PYFLINK_TUNINGS, PARALLELISMS)
     )
-    return f"{ours / theirs:.1f}x PyFlink's best (target: 4x)"
+    return [line(f"{workload.title()}, rows/s", ours, theirs, 4)]
 
 
-def async_share() -> str:
-    shares = []
+def async_share() -> list[str]:
+    lines = []
     for order in ("ordered", "unordered"):
         with gateway() as address:
             ours = measure(order, "integer", 12_000_000, address, "parallelism.default=1")
@@ -83,16 +93,17 @@ def async_share() -> str:
             )
             for rows in ASYNC_CAPACITIES
         )
-        shares.append(f"{order} {ours / bare:.0%}")
-    return f"{', '.join(shares)} of the bare operator's best (target: 70%)"
+        lines.append(line(f"Async, {order}, rows/s", ours, bare, 0.7))
+    return lines
 
 
-def latency() -> str:
+def latency() -> list[str]:
     floor = measure("java", "latency", LATENCY_ROWS, "parallelism.default=1")
     with gateway() as address:
         ours = measure("batched", "latency", LATENCY_ROWS, address, "parallelism.default=1")
     theirs = measure("pyflink", "latency", LATENCY_ROWS, "parallelism.default=1")
-    return f"adds 1/{(theirs - floor) / (ours - floor):.0f} of what PyFlink adds (target: 1/100)"
+    work = "ms added at p99, at 100 rows/s, with PyFlink at its defaults"
+    return [line(work, ours - floor, theirs - floor, 0.01)]
 
 
 def main() -> None:
@@ -102,9 +113,9 @@ def main() -> None:
         "async": async_share,
         "latency": latency,
     }
-    for name in sys.argv[1:] or cases:
-        print(name, flush=True)
-        print(f"{name}: {cases[name]()}\n", flush=True)
+    lines = [text for name in sys.argv[1:] or cases for text in cases[name]()]
+    print("| Work | udfgate | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    print("\n".join(lines))
 
 
 if __name__ == "__main__":

@@ -35,6 +35,9 @@ func (r *Report) WriteHTML(out io.Writer) error {
 	}{r, r.method(), []section{{closed, throughput.draw()}, {open, latency.draw()}}})
 }
 
+// WriteSVG writes the plot as an image of its own.
+func (p Plot) WriteSVG(out io.Writer) error { return templates.ExecuteTemplate(out, "plot", p.draw()) }
+
 // ThroughputRow is the result's row in a plot of throughput.
 func (r Result) ThroughputRow() PlotRow {
 	caption := count(r.RowsPerSecond.Median)

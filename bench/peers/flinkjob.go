@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -39,24 +40,47 @@ func compareFlinkMemory(context.Context) ([]outcome, error) {
 	})
 }
 
-func (j flinkJob) command() (*exec.Cmd, error) {
-	root, python := gatewaytest.Root(), peerPython("pyflink")
-	jars, _ := filepath.Glob(filepath.Join(python, "../../lib/python*/site-packages/pyflink/opt/flink-python-*.jar"))
+// pyFlink finds the Flink that PyFlink holds, and its jar for Python.
+func pyFlink() (home, jar string, _ error) {
+	jars, _ := filepath.Glob(filepath.Join(peerPython("pyflink"), "../../lib/python*/site-packages/pyflink/opt/flink-python-*.jar"))
 	if len(jars) == 0 {
-		return nil, fmt.Errorf("%s has no PyFlink; run this through make", python)
+		return "", "", errors.New("PyFlink is not installed; run this through make")
 	}
-	jar, flink := jars[0], filepath.Join(jars[0], "../..")
-	importPath := filepath.Dir(flink) + ":" + benchFile("models")
-	options := []string{"python.fn-execution.bundle.size=60", fmt.Sprint("python.fn-execution.arrow.batch.size=", j.batchSizes[0])}
+	return filepath.Join(jars[0], "../.."), jars[0], nil
+}
+
+func ourJar() string { return filepath.Join(gatewaytest.Root(), "dist/flink-python-udfgate.jar") }
+
+// flinkCommand runs a class of bench/sql.
+func flinkCommand(home, jar, class string, arguments ...string) *exec.Cmd {
+	return exec.Command("java", append([]string{
+		"--add-opens=java.base/java.nio=ALL-UNNAMED", "-cp", home + "/lib/*:" + jar + ":" + gatewaytest.Root() + "/bench/sql/target/bench.jar",
+		"io.udfgate.bench.sql." + class,
+	}, arguments...)...)
+}
+
+func (j flinkJob) command() (*exec.Cmd, error) {
+	home, jar, err := pyFlink()
+	if err != nil {
+		return nil, err
+	}
+	// PyFlink's thread mode embeds an interpreter that does not know of its virtual environment.
+	python, importPath := peerPython("pyflink"), filepath.Dir(home)+":"+benchFile("models")
 	if j.side == "udfgate" {
-		jar, python, importPath = filepath.Join(root, "dist/flink-python-udfgate.jar"), peerPython("models"), benchFile("models")
+		jar, python, importPath = ourJar(), peerPython("models"), benchFile("models")
 	}
-	command := withModels(exec.Command("java", append([]string{
-		"--add-opens=java.base/java.nio=ALL-UNNAMED", "-cp", flink + "/lib/*:" + jar + ":" + root + "/bench/sql/target/bench.jar",
-		"io.udfgate.bench.sql.SqlJob", j.side, "pandas", "1800", fmt.Sprint("parallelism.default=", j.slots),
-		"python.execution-mode=" + j.mode, "python.executable=" + python, "python.client.executable=" + python,
-		"python.files=" + benchFile("pyflink/sql_bench_functions.py"), "pipeline.object-reuse=true",
-	}, options...)...))
+	query, rows := "integer", j.flinkRows
+	// That mode has no pandas functions either, so there a model gets a row at a time.
+	if j.vectorized() && (j.side == "udfgate" || j.mode == "process") {
+		query = "pandas"
+	} else if j.function == sklearn.function {
+		rows /= 20
+	}
+	command := withModels(flinkCommand(home, jar, "SqlJob", j.side, query, strconv.Itoa(rows), fmt.Sprint("parallelism.default=", j.slots),
+		// Bundles must be short enough for the sink to time the second half of the rows.
+		fmt.Sprint("python.fn-execution.bundle.size=", rows/60), fmt.Sprint("python.fn-execution.arrow.batch.size=", j.batchSizes[0]),
+		"python.execution-mode="+j.mode, "python.executable="+python, "python.client.executable="+python,
+		"python.files="+benchFile("pyflink/sql_bench_functions.py"), "pipeline.object-reuse=true"))
 	command.Env = append(command.Env, "PYTHONPATH="+importPath, "BODY="+j.function, "ROWS_FILE="+j.file,
 		"PATH="+filepath.Dir(gatewaytest.Binary())+":"+os.Getenv("PATH"))
 	return command, nil

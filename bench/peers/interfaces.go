@@ -67,7 +67,18 @@ func surveyInterfaces(ctx context.Context) ([]outcome, error) {
 			return nil, err
 		}
 	}
-	return nil, nil
+	return nil, surveyFlink(gateway.Address)
+}
+
+func surveyFlink(address string) error {
+	home, _, err := pyFlink()
+	if err != nil || !chosen("Flink") {
+		return err
+	}
+	fmt.Print("\nMilliseconds from source to sink in a running Flink job, at the median: batched operator / async I/O / SQL.\n\n")
+	command := flinkCommand(home, ourJar(), "Interfaces", address)
+	command.Stdout, command.Stderr = os.Stdout, os.Stderr
+	return command.Run()
 }
 
 // A shape is one of those in interfaces/functions.py.

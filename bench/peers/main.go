@@ -29,6 +29,7 @@ var comparisons = map[string]func(context.Context) ([]outcome, error){
 	"interfaces":    surveyInterfaces,
 	"large-values":  compareLargeValues,
 	"model-servers": compareWithModelServers,
+	"modes":         surveyModes,
 	"scaling":       measureScaling,
 }
 

@@ -20,14 +20,16 @@ type model struct {
 	name, function string
 	// batchSizes are tried by hand. A row-wise body has one.
 	batchSizes []int
+	// flinkRows keeps a Flink job busy for some seconds.
+	flinkRows int
 }
 
 var (
-	purePython = model{"Pure Python", "pure_python", []int{100}}
-	numpy      = model{"numpy", "numpy", []int{100}}
-	sklearn    = model{"scikit-learn", "scikit_learn", []int{1000, 100}}
-	miniLM     = model{"MiniLM", "minilm", []int{8, 1, 32}}
-	waiting    = model{"Waiting 5 ms", "waiting", []int{1}}
+	purePython = model{"Pure Python", "pure_python", []int{100}, 90_000}
+	numpy      = model{"numpy", "numpy", []int{100}, 60_000}
+	sklearn    = model{"scikit-learn", "scikit_learn", []int{1000, 100}, 300_000}
+	miniLM     = model{"MiniLM", "minilm", []int{8, 1, 32}, 3600}
+	waiting    = model{"Waiting 5 ms", "waiting", []int{1}, 2400}
 )
 
 func (m model) vectorized() bool { return len(m.batchSizes) > 1 }

@@ -5,14 +5,19 @@
   <parent>
     <groupId>io.udfgate</groupId>
     <artifactId>udfgate-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
     <relativePath>../../client/java/pom.xml</relativePath>
   </parent>
 
   <artifactId>udfgate-sql-bench</artifactId>
-  <description>The SQL jobs that run.py measures.</description>
+  <description>The SQL jobs that run.py measures, and the survey of Flink's interfaces.</description>
 
   <dependencies>
+    <dependency>
+      <groupId>io.udfgate</groupId>
+      <artifactId>udfgate-flink</artifactId>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-table-api-java-bridge</artifactId>

@@ -4,7 +4,7 @@ Usage: run.py [integer] [string] [table] [pandas] [json] [window] [group] [predi
 
 Both sides run the same Java job and Python file in a fresh JVM, on the Flink that PyFlink holds;
 only the jar differs. udfgate runs at its defaults, so with a private gateway. The sink checks every
-answer, and leaves out the first third of the rows as warm-up.
+answer, and leaves out the first half of the rows as warm-up.
 """
 
 import itertools
@@ -12,14 +12,17 @@ import os
 import subprocess
 import sys
 import sysconfig
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
+from statistics import median
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 FLINK = Path(str(resources.files("pyflink")))
 PARALLELISMS = (1, 2)
+ROUNDS = 3
 BUNDLES = ("python.fn-execution.bundle.size=10000", "python.fn-execution.bundle.size=100000")
 THREAD_MODE = "python.execution-mode=thread"
 PANDAS_BATCHES = "python.fn-execution.arrow.batch.size=10000"
@@ -41,38 +44,56 @@ class Runs:
 
 @dataclass
 class Case:
+    work: str
     ours: Runs
     theirs: Runs | None
     target: float | None = None
+    # How long each final job runs. With zero there are none, and the trials' figures stand.
+    seconds: int = 0
     variants: dict[str, Runs] = field(default_factory=dict)
 
 
 ROW_WISE = (*BUNDLES, THREAD_MODE)
 VECTORIZED = tuple(f"{bundle} {PANDAS_BATCHES}" for bundle in BUNDLES)
+# On busy cores the JVM takes a quarter of a minute to finish compiling, which a thin margin shows.
+SHORT, LONG = 6, 36
 CASES = {
-    "integer": Case(Runs("integer", 45_000_000), Runs("integer", 4_500_000, ROW_WISE), 4),
-    "string": Case(Runs("string", 24_000_000), Runs("string", 3_600_000, ROW_WISE), 3),
-    "table": Case(Runs("table", 9_000_000), Runs("table", 1_200_000, ROW_WISE), 3),
-    "pandas": Case(
-        Runs("pandas", 60_000_000, VECTORIZED), Runs("pandas", 24_000_000, VECTORIZED), 2
+    "integer": Case(
+        "Integer", Runs("integer", 45_000_000), Runs("integer", 4_500_000, ROW_WISE), 4, SHORT
     ),
-    "json": Case(Runs("json", 13_500_000), Runs("json", 6_000_000, ROW_WISE), 1.8),
+    "string": Case(
+        "String", Runs("string", 24_000_000), Runs("string", 3_600_000, ROW_WISE), 3, SHORT
+    ),
+    "table": Case("Table", Runs("table", 9_000_000), Runs("table", 1_200_000, ROW_WISE), 3, SHORT),
+    "pandas": Case(
+        "Pandas, in Arrow batches of 10,000",
+        Runs("pandas", 120_000_000, VECTORIZED),
+        Runs("pandas", 48_000_000, VECTORIZED),
+        2,
+        LONG,
+    ),
+    "json": Case(
+        "JSON parsing", Runs("json", 4_500_000), Runs("json", 2_400_000, ROW_WISE), 1.8, LONG
+    ),
     # PyFlink runs aggregates in process mode only, and a window function as an updating GROUP BY.
     "window": Case(
+        "Aggregate in a tumbling window",
         Runs("window", 9_000_000),
         Runs("window", 600_000, BUNDLES),
         2,
-        {"as a window function": Runs("window_tvf", 15_000_000)},
+        variants={"The same as a window function on udfgate": Runs("window_tvf", 15_000_000)},
     ),
     "group": Case(
+        "Unwindowed `GROUP BY`",
         Runs("group", 15_000),
         Runs("group", 900_000, BUNDLES),
-        variants={"with mini-batch": Runs("group", 9_000_000, (MINI_BATCH,))},
+        variants={"The same with mini-batch on udfgate": Runs("group", 9_000_000, (MINI_BATCH,))},
     ),
     "predict": Case(
+        "`ML_PREDICT`, 10 rows in flight",
         Runs("predict", 90_000),
         None,
-        variants={"with 4,096 rows in flight": Runs("predict", 3_000_000, (CONCURRENCY,))},
+        variants={"`ML_PREDICT`, 4,096 rows in flight": Runs("predict", 3_000_000, (CONCURRENCY,))},
     ),
 }
 
@@ -100,28 +121,53 @@ def measure(side: str, query: str, rows: int, options: list[str]) -> float:
     return rate
 
 
-def best(side: str, runs: Runs) -> float:
-    return max(
-        measure(side, runs.query, runs.rows, [f"parallelism.default={count}", *tuning.split()])
+def fastest(side: str, runs: Runs) -> tuple[float, list[str]]:
+    settings = [
+        [f"parallelism.default={count}", *tuning.split()]
         for tuning, count in itertools.product(runs.tunings, PARALLELISMS)
-    )
+    ]
+    return max((measure(side, runs.query, runs.rows, options), options) for options in settings)
 
 
-def compare(name: str, case: Case) -> list[str]:
-    theirs = best("pyflink", case.theirs) if case.theirs else None
-    lines = []
-    for label, runs in {"": case.ours, **case.variants}.items():
-        ours = best("udfgate", runs)
-        line = f"{name} {label}".ljust(36) + f"{ours:>12,.0f}"
-        if theirs:
-            line += f"{theirs:>12,.0f}{ours / theirs:>8.2f}x"
-        lines.append(line + (f"{case.target:>7}x" if case.target else ""))
-    return lines
+def finals(sides: dict[str, Runs], seconds: int) -> dict[str, list[float]]:
+    """Finds each side's best settings, and then runs those in turns."""
+    best = {side: fastest(side, runs) for side, runs in sides.items()}
+    if not seconds:
+        return {side: [rate] for side, (rate, _) in best.items()}
+    rates: dict[str, list[float]] = {side: [] for side in sides}
+    for _, (side, runs) in itertools.product(range(ROUNDS), sides.items()):
+        rate, options = best[side]
+        rows = runs.rows * max(1, round(seconds * rate / runs.rows))
+        rates[side].append(measure(side, runs.query, rows, options))
+    return rates
+
+
+def spread(rates: list[float]) -> str:
+    middle, least, most = (f"{float(f'{of(rates):.3g}'):,.0f}" for of in (median, min, max))
+    return f"{middle} ({least} to {most})" if len(rates) > 1 else middle
+
+
+def line(work: str, ours: list[float], theirs: list[float] | None, target: float | None) -> str:
+    cells = [work, spread(ours), "", "", ""]
+    if theirs:
+        ratio = median(ours) / median(theirs)
+        cells[2:4] = spread(theirs), f"{ratio:.3g}x"
+        if target:
+            cells[4] = f"at least {target}x" + (", missed" if ratio < target else "")
+    return f"| {' | '.join(cells)} |"
+
+
+def compare(case: Case) -> Iterator[str]:
+    sides = {"udfgate": case.ours} | ({"pyflink": case.theirs} if case.theirs else {})
+    rates = finals(sides, case.seconds)
+    yield line(case.work, rates["udfgate"], rates.get("pyflink"), case.target)
+    for work, runs in case.variants.items():
+        yield line(work, [fastest("udfgate", runs)[0]], rates.get("pyflink"), case.target)
 
 
 def main() -> None:
-    lines = [line for name in sys.argv[1:] or CASES for line in compare(name, CASES[name])]
-    print(f"\n{'rows a second':<36}{'udfgate':>12}{'PyFlink':>12}{'ratio':>9}{'target':>8}")
+    lines = [text for name in sys.argv[1:] or CASES for text in compare(CASES[name])]
+    print("| Input rows a second | udfgate | PyFlink | Ratio | Target |\n|---|---|---|---|---|")
     print("\n".join(lines))
 
 

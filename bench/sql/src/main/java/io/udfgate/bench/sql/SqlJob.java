@@ -21,7 +21,7 @@ import org.apache.flink.table.types.DataType;
 
 /**
  * Runs one query with whichever Python jar is on the class path, and prints its input rows a second
- * after the first third.
+ * after the first half.
  *
  * <p>Usage: SqlJob udfgate|pyflink QUERY ROWS [FLINK_OPTION=VALUE...]
  */
@@ -149,7 +149,7 @@ public final class SqlJob {
     public void flush(boolean endOfInput) {
       long before = DONE.getAndAdd(unflushed);
       long after = before + unflushed;
-      if (before < units / 3 && after >= units / 3) {
+      if (before < units / 2 && after >= units / 2) {
         warmUnits = after;
         warmNanos = System.nanoTime();
       }
