@@ -24,4 +24,8 @@ func (f *Func[In, Out]) Flying() int {
 }
 
 // Idle says whether every place in flight and every stream is free.
-func (f *Func[In, Out]) Idle() bool { return f.Flying() == 0 && len(f.binding.busy) == 0 }
+func (f *Func[In, Out]) Idle() bool {
+	f.calls.mutex.Lock()
+	defer f.calls.mutex.Unlock()
+	return f.calls.flying == 0 && f.calls.rowsFlying == 0 && len(f.binding.busy) == 0
+}

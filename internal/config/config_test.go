@@ -146,7 +146,9 @@ func TestMistakesNameTheLineAndTheRemedy(t *testing.T) {
 		"workers: 1\nworkers: 2":                       "already defined",
 		"mode: thread\npython.execution-mode: process": "udfgate.yaml:2: python.execution-mode is set twice",
 		"workers: 1\n---\nworkers: 2":                  "a second YAML document",
+		"workers: 1\n---\na: [":                        "in one YAML document",
 		"pools:\n\ta: 1":                               "line 2",
+		"pools:\n\tb: 1":                               "not tabs",
 		"tls_cert: a.pem":                              "both --tls-cert and --tls-key",
 	} {
 		if _, err := resolve(t, t.TempDir(), content, "udfs.py"); !strings.Contains(fmt.Sprint(err), want) {

@@ -56,9 +56,13 @@ func (f *file) readTop(flags *pflag.FlagSet, pool *workerpool.Config) error {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
-		return fmt.Errorf("%s: %w", f.path, err)
+		return fmt.Errorf("%s: %w; write `key: value` lines with plain spaces, not tabs or no-break spaces, "+
+			"and put a value with special characters in quotes", f.path, err)
 	}
-	if err := decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
+	// A second document that is malformed counts as much as one that is not.
+	if err := decoder.Decode(&second); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: %w; put all settings in one YAML document", f.path, err)
+	} else if err == nil && second.Content[0].Tag != "!!null" {
 		return f.errorAt(&second, "a second YAML document; put all settings in one")
 	}
 	// Decoding checks for repeated keys and runaway aliases, which reading nodes does not.
