@@ -40,7 +40,7 @@ func newBenchCommand() *cobra.Command {
 		Example: `  udfgate bench score --source udfs.py --input users.csv --html report.html
   udfgate bench add_one --source udfs.py --args x:BIGINT --rate 50000
   udfgate bench score --address gateway:8815 --input users.csv --batch-size 1,100`,
-		Args: cobra.ExactArgs(1),
+		Args: oneFunction,
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command, args[0]) },
 	}
 	flags := command.Flags()

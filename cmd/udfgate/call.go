@@ -41,7 +41,7 @@ func newCallCommand() *cobra.Command {
 		Example: `  echo '{"x": 1}' | udfgate call add_one --source udfs.py
   udfgate call score --input users.csv --args age:INT,country --output scored.parquet
   udfgate call average --input sales.parquet --args amount --group-by shop`,
-		Args: cobra.ExactArgs(1),
+		Args: oneFunction,
 		RunE: func(command *cobra.Command, args []string) error {
 			return cleanUpBeforeSIGPIPE(func() error { return f.run(command, args[0]) })
 		},
@@ -156,6 +156,9 @@ func (f *callFlags) run(command *cobra.Command, function string) error {
 	progress.finish(totals)
 	if totals.Failed > 0 {
 		fmt.Fprintf(os.Stderr, "udfgate: %d of %d failed, first at %s\n", totals.Failed, totals.Done, totals.FirstFailure)
+		if untyped := plan.job.UntypedColumns(); len(untyped) > 0 && (plan.inputFormat == rowfile.CSV || plan.inputFormat == rowfile.TSV) {
+			fmt.Fprintf(os.Stderr, "CSV has no types, so the function got %q as text. For numbers, name a type like --args x:DOUBLE\n", untyped)
+		}
 		return errRowsFailed
 	}
 	return nil

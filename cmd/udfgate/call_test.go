@@ -124,6 +124,8 @@ func callArguments(s shell) {
 	s.gives("call describe --args x:MAP<STRING,INT>", `{"x":{"a":1}}`, `{"x":{"a":1},"result":"{'a': 1}","error":null}`)
 	s.gives("call divide --args result,a --prefix second_", `{"a":2,"result":8}`, `{"a":2,"result":8,"second_result":4,"second_error":null}`)
 	s.gives("call later", "")
+	s.run("call total"+csv, "value\n1\n", 3, `got ["value"] as text`)
+	s.run("call functions.py total", "", 2, "goes after --source")
 }
 
 func callFormats(s shell) {

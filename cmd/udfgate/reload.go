@@ -21,7 +21,7 @@ func newReloadCommand() *cobra.Command {
 			defer c.Close()
 			response, err := c.Reload(command.Context())
 			if err != nil {
-				return err
+				return withRemedyIfUnreached(err)
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "serving version %d, with %d functions\n", response.GetVersion(), len(response.GetFunctions()))
 			return err

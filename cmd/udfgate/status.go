@@ -31,7 +31,7 @@ func newStatusCommand() *cobra.Command {
 			defer c.Close()
 			status, err := c.Status(command.Context())
 			if err != nil {
-				return err
+				return withRemedyIfUnreached(err)
 			}
 			if !asJSON {
 				return printStatus(command.OutOrStdout(), status)

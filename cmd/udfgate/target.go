@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc/codes"
 
@@ -63,10 +64,18 @@ func (f *targetFlags) open(ctx context.Context, options ...client.Option) (*clie
 	return c, func() { _ = c.Close(); stop() }, nil
 }
 
+// oneFunction checks the arguments of a command that runs a function.
+func oneFunction(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("name one FUNCTION, not %d; its Python file goes after --source, and a file of rows after --input", len(args))
+	}
+	return nil
+}
+
 // withRemedyIfUnreached is for the error of a command's first request.
 func withRemedyIfUnreached(err error) error {
 	if failure, ok := errors.AsType[*client.CallError](err); ok && (failure.Code == codes.Unavailable || failure.Code == codes.DeadlineExceeded) {
-		return fmt.Errorf("%w\nCheck --address and the --tls flags, start a gateway with `udfgate serve`, or pass --source", err)
+		return fmt.Errorf("%w\nCheck --address and the --tls flags, or start a gateway with `udfgate serve`; `call` and `list` start their own with --source", err)
 	}
 	return err
 }

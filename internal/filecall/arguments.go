@@ -139,6 +139,20 @@ func (j *Job) argumentsByName(batch *rowfile.Batch) ([]Argument, error) {
 	return arguments[:min(count, len(arguments))], nil
 }
 
+// UntypedColumns names the arguments that have a type from neither the job nor the function.
+func (j *Job) UntypedColumns() (names []string) {
+	parameters, arguments := j.Function.GetParameters(), j.Arguments
+	if arguments == nil {
+		arguments, _ = j.argumentsByName(j.Input.Header())
+	}
+	for i, argument := range arguments {
+		if argument.Type == nil && (i >= len(parameters) || parameters[i].GetType() == "") {
+			names = append(names, argument.Column)
+		}
+	}
+	return names
+}
+
 // ArgumentsOf gives the columns of a batch that are the arguments, as their types.
 func (j *Job) ArgumentsOf(batch *rowfile.Batch) (arrow.RecordBatch, error) {
 	choices, err := j.chooseArguments(batch)
