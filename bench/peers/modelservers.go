@@ -142,7 +142,10 @@ func (r modelRace) open(ctx context.Context, route modelRoute, callers int) (pre
 	}
 	predictors = make([]predictor, callers)
 	for i := 0; i < callers && err == nil; i++ {
-		predictors[i], err = route.connect(ctx, i)
+		if predictors[i], err = route.connect(ctx, i); err == nil {
+			// A gRPC client dials only when it is first used.
+			_, err = predictors[i](ctx, r.rows[i])
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", route.name, err)
@@ -191,11 +194,14 @@ func (r modelRace) crowded(ctx context.Context, ours, peers []modelRoute) ([]out
 	var contenders []contender
 	tails := make([]score, len(ours)+len(peers))
 	for i, route := range slices.Concat(ours, peers) {
-		predictors, err := r.open(ctx, route, crowd)
-		if err != nil {
-			return nil, err
-		}
 		contenders = append(contenders, contender{route.name, func() (float64, error) {
+			// Each round connects first, since MLServer closes a connection that is idle during the others'.
+			ctx, disconnect := context.WithCancel(ctx)
+			defer disconnect()
+			predictors, err := r.open(ctx, route, crowd)
+			if err != nil {
+				return 0, err
+			}
 			round, err := loadtest.ClosedLoop(ctx, crowd, *roundTime, func(ctx context.Context, caller int) (int, error) {
 				_, err := predictors[caller](ctx, r.rows[caller])
 				return 1, err

@@ -54,7 +54,9 @@ class Case:
 
 
 ROW_WISE = (*BUNDLES, THREAD_MODE)
-VECTORIZED = tuple(f"{bundle} {PANDAS_BATCHES}" for bundle in BUNDLES)
+# In a long job PyFlink is a fifth faster with large bundles, which a short trial can miss.
+LARGE_BUNDLES = BUNDLES[1]
+VECTORIZED = (f"{LARGE_BUNDLES} {PANDAS_BATCHES}",)
 # On busy cores the JVM takes a quarter of a minute to finish compiling, which a thin margin shows.
 SHORT, LONG = 6, 36
 CASES = {
@@ -66,14 +68,18 @@ CASES = {
     ),
     "table": Case("Table", Runs("table", 9_000_000), Runs("table", 1_200_000, ROW_WISE), 3, SHORT),
     "pandas": Case(
-        "Pandas, in Arrow batches of 10,000",
+        "Pandas, with bundles of 100,000 and Arrow batches of 10,000 on both sides",
         Runs("pandas", 120_000_000, VECTORIZED),
         Runs("pandas", 48_000_000, VECTORIZED),
         2,
         LONG,
     ),
     "json": Case(
-        "JSON parsing", Runs("json", 4_500_000), Runs("json", 2_400_000, ROW_WISE), 1.8, LONG
+        "JSON parsing",
+        Runs("json", 4_500_000),
+        Runs("json", 2_400_000, (LARGE_BUNDLES, THREAD_MODE)),
+        1.8,
+        LONG,
     ),
     # PyFlink runs aggregates in process mode only, and a window function as an updating GROUP BY.
     "window": Case(

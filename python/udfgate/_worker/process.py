@@ -22,6 +22,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, NoReturn
 
+import numpy as np
+
 from udfgate import _standin
 from udfgate._run.failures import clip
 from udfgate._run.instances import Instance, copy_state
@@ -36,6 +38,7 @@ from udfgate._worker.sources import LoadError, import_sources, users_code
 log = logging.getLogger("udfgate")
 
 _PAGE_BYTES_PER_LANE = 64
+_LARGE_BLOCK_BYTES = 4 << 20
 
 
 def serve(control_path: str, handshake_fd: int, page_fd: int, lane_fds: Sequence[int]) -> NoReturn:
@@ -117,6 +120,8 @@ def _load(request: Any, lanes: list[Lane], threads: list[threading.Thread]) -> A
     response.unpinned_files.update(pinned.unpinned)
     response.files_read.extend(files_read.finish() if files_read else ())
     response.gil_enabled = getattr(sys, "_is_gil_enabled", lambda: True)()
+    # Until glibc has freed a large block, it gives back and faults in each of NumPy's temporaries.
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     # What loading made lives as long as the worker, so the collector need never look at it again.
     gc.collect()
     gc.freeze()
