@@ -10,11 +10,7 @@ func WithQuickTimers(resolveEvery, streamLifetime time.Duration) Option {
 }
 
 // Waiting counts the calls that are queued for a place in flight.
-func (f *Func[In, Out]) Waiting() int {
-	f.calls.mutex.Lock()
-	defer f.calls.mutex.Unlock()
-	return f.calls.waiters.Len()
-}
+func (f *Func[In, Out]) Waiting() int { return f.calls.waiting() }
 
 // Flying counts the batches of calls that are under way.
 func (f *Func[In, Out]) Flying() int {

@@ -156,12 +156,20 @@ func (f *callFlags) run(command *cobra.Command, function string) error {
 	progress.finish(totals)
 	if totals.Failed > 0 {
 		fmt.Fprintf(os.Stderr, "udfgate: %d of %d failed, first at %s\n", totals.Failed, totals.Done, totals.FirstFailure)
-		if untyped := plan.job.UntypedColumns(); len(untyped) > 0 && (plan.inputFormat == rowfile.CSV || plan.inputFormat == rowfile.TSV) {
-			fmt.Fprintf(os.Stderr, "CSV has no types, so the function got %q as text. For numbers, name a type like --args x:DOUBLE\n", untyped)
-		}
+		plan.explainUntypedColumns()
 		return errRowsFailed
 	}
 	return nil
+}
+
+// explainUntypedColumns names a likely cause of failed rows.
+func (p *callPlan) explainUntypedColumns() {
+	if p.inputFormat != rowfile.CSV && p.inputFormat != rowfile.TSV {
+		return
+	}
+	if untyped := p.job.UntypedColumns(); len(untyped) > 0 {
+		fmt.Fprintf(os.Stderr, "CSV has no types, so the function got %q as text. For numbers, name a type like --args x:DOUBLE\n", untyped)
+	}
 }
 
 func (f *callFlags) call(ctx context.Context, function string, plan *callPlan, input *os.File, output io.Writer, progress *progressLine) (totals filecall.Totals, _ error) {
