@@ -89,6 +89,21 @@ public final class Answer {
     return position;
   }
 
+  /**
+   * After {@link #next} on a scalar function's answer: how many rows, from this one on, succeeded
+   * and have their values side by side in {@link #results}. It counts no further than {@code most}.
+   */
+  public int run(int most) {
+    int rows = (int) Math.min(Math.min(most, piece.to() - position), nextRefusedRow - row);
+    RowError[] errors = piece.errors();
+    for (int i = 1; errors != null && i < rows; i++) {
+      if (errors[position + i] != null) {
+        return i;
+      }
+    }
+    return rows;
+  }
+
   void refuse(long refusedRow, RowError cause) {
     refused.add(new Refused(refusedRow, cause));
     nextRefusedRow = refused.element().row();
@@ -111,12 +126,17 @@ public final class Answer {
     }
   }
 
-  void endRow() {
-    if (row++ == nextRefusedRow) {
+  /** Leaves this row, or a {@link #run} that starts with it. */
+  void endRows(int rows) {
+    if (row == nextRefusedRow) {
+      row++;
       refused.remove();
       nextRefusedRow = refused.isEmpty() ? Long.MAX_VALUE : refused.element().row();
       return;
     }
+    row += rows;
+    sentRow += rows - 1;
+    upcoming += rows - 1;
     while (hasNext()) {
       upcoming++;
     }

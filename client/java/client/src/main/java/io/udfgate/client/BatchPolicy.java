@@ -51,12 +51,16 @@ final class BatchPolicy {
   }
 
   boolean isFull(int rows, long bytes) {
-    return rows >= rowLimit && (unit == Integer.MAX_VALUE || rows % unit == 0) || bytes >= maxBytes;
+    return rows >= rowLimit && (unit == Integer.MAX_VALUE || rows % unit == 0) || isTooLarge(bytes);
   }
 
-  /** Whether the row that brought the batch to this size may have shortened its wait. */
-  boolean isMilestone(int rows) {
-    return rows == 1 || (unit > 1 && rows % unit == 0);
+  boolean isTooLarge(long bytes) {
+    return bytes >= maxBytes;
+  }
+
+  /** The next size at which a batch may be full, or have less time to wait. */
+  int milestoneAfter(int rows) {
+    return unit == 1 || unit == Integer.MAX_VALUE ? rowLimit : rows - rows % unit + unit;
   }
 
   /** How long after its first row a batch that is not full may leave. */

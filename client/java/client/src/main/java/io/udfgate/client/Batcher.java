@@ -21,7 +21,8 @@ public final class Batcher<I> implements AutoCloseable {
 
   /** Takes the answers to the oldest row: one for each call, good until it returns. */
   public interface Receiver<E extends Exception> {
-    void receive(Answer[] answers) throws E;
+    /** Returns how many rows it took: one, or up to the shortest {@link Answer#run}. */
+    int receive(Answer[] answers) throws E;
   }
 
   private record Sent(long endRow, int rows, long bytes, long openedNanos, long sentNanos) {}
@@ -41,6 +42,7 @@ public final class Batcher<I> implements AutoCloseable {
   private long rowsDelivered;
 
   private int openRows;
+  private int nextMilestone = 1;
   private long heldBytes;
   private long openedNanos;
   private Future<?> timer;
@@ -96,23 +98,15 @@ public final class Batcher<I> implements AutoCloseable {
    * @param bytesHeld about how much the owner keeps for this row, which counts toward the limits
    */
   public void add(I row, int bytesHeld) {
-    if (!write(row)) {
+    long bytes = write(row, 0);
+    if (bytes < 0) {
       flush();
-      write(row);
+      bytes = write(row, 0);
     }
-    long bytes = heldBytes += bytesHeld;
-    for (Lane<I> lane : lanes) {
-      lane.keep(rowsAdded);
-      bytes += lane.bytes();
-    }
+    heldBytes += bytesHeld;
     rowsAdded++;
-    if (openRows++ == 0) {
-      openedNanos = System.nanoTime();
-    }
-    if (policy.isFull(openRows, bytes)) {
-      flush();
-    } else if (policy.isMilestone(openRows)) {
-      sendIfDue();
+    if (++openRows >= nextMilestone || policy.isTooLarge(bytes + heldBytes)) {
+      passMilestone(bytes + heldBytes);
     }
   }
 
@@ -131,6 +125,7 @@ public final class Batcher<I> implements AutoCloseable {
     bytesInFlight += bytes;
     policy.sent(openRows);
     openRows = 0;
+    nextMilestone = 1;
     heldBytes = 0;
     cancelTimer();
     if (!answerExpected) {
@@ -155,6 +150,8 @@ public final class Batcher<I> implements AutoCloseable {
       long now = System.nanoTime();
       bytesInFlight -= batch.bytes();
       policy.delivered(batch.rows(), now - batch.sentNanos());
+      // The limit may have fallen.
+      nextMilestone = openRows + 1;
       listener.delivered(batch.rows(), now - batch.openedNanos());
     }
     if (failure != null) {
@@ -191,18 +188,39 @@ public final class Batcher<I> implements AutoCloseable {
     }
   }
 
-  /** Writes the row to every lane, or to none. */
-  private boolean write(I row) {
-    int written = 0;
+  /**
+   * Writes the row to every lane from this one on, and returns their bytes. If it does not fit, it
+   * goes to none, and the result is negative.
+   */
+  private long write(I row, int first) {
+    Lane<I> lane = lanes[first];
+    if (!lane.write(row)) {
+      return -1;
+    }
+    long later = -1;
     try {
-      while (written < lanes.length && lanes[written].write(row)) {
-        written++;
-      }
-      return written == lanes.length;
+      later = first + 1 == lanes.length ? 0 : write(row, first + 1);
     } finally {
-      for (int i = 0; written < lanes.length && i < written; i++) {
-        lanes[i].undo();
+      if (later < 0) {
+        lane.undo();
       }
+    }
+    if (later < 0) {
+      return later;
+    }
+    lane.keep(rowsAdded);
+    return lane.bytes() + later;
+  }
+
+  private void passMilestone(long bytes) {
+    if (openRows == 1) {
+      openedNanos = System.nanoTime();
+    }
+    nextMilestone = policy.milestoneAfter(openRows);
+    if (policy.isFull(openRows, bytes)) {
+      flush();
+    } else {
+      sendIfDue();
     }
   }
 
@@ -217,11 +235,11 @@ public final class Batcher<I> implements AutoCloseable {
       for (Answer answer : answers) {
         answer.beginRow();
       }
-      receiver.receive(answers);
+      int rows = receiver.receive(answers);
       for (Answer answer : answers) {
-        answer.endRow();
+        answer.endRows(rows);
       }
-      rowsDelivered++;
+      rowsDelivered += rows;
     }
     return true;
   }

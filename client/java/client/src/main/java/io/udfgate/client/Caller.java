@@ -139,6 +139,7 @@ public final class Caller<I, O> implements AutoCloseable {
               Pending<I, O> row = pending.element();
               row.results = results(row.input, answers[0]);
               answered.add(pending.remove());
+              return 1;
             });
       } catch (RuntimeException e) {
         cause = e;

@@ -30,7 +30,6 @@ final class Lane<I> {
   /** Writes a row, to be kept or undone. Returns false if it might fit an empty batch only. */
   boolean write(I row) {
     rowsBefore = writer.rows();
-    refusal = null;
     try {
       call.encoder().write(row, writer.columns());
       writer.endRow();
@@ -39,8 +38,12 @@ final class Lane<I> {
       refuse(ErrorKind.CONVERSION, e.getMessage());
       return true;
     } catch (BatchTooLargeException e) {
+      if (rowsBefore > 0) {
+        undo();
+        return false;
+      }
       refuse(ErrorKind.LIMIT, TOO_LARGE);
-      return rowsBefore == 0;
+      return true;
     } catch (RuntimeException e) {
       undo();
       throw e;
@@ -50,11 +53,13 @@ final class Lane<I> {
   void keep(long rowNumber) {
     if (refusal != null) {
       answer.refuse(rowNumber, refusal);
+      refusal = null;
     }
   }
 
   void undo() {
     writer.truncate(rowsBefore);
+    refusal = null;
   }
 
   /** How many rows the function should see together; zero if that does not affect its results. */

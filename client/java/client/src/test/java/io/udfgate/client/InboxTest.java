@@ -50,7 +50,7 @@ class InboxTest {
         while (answer.isReady()) {
           answer.beginRow();
           read.add(answer.readAll(value -> value.results().getInt(value.position())));
-          answer.endRow();
+          answer.endRows(1);
         }
         assertThat(inbox.hasRoom()).as("room, seed %d", seed).isTrue();
       }

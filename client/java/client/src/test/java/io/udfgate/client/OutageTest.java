@@ -15,6 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
 import java.util.stream.LongStream;
+import org.assertj.core.api.Assertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
@@ -59,9 +60,7 @@ class OutageTest {
       woken.acquire(clients.size());
       for (Batcher<String> client : clients) {
         assertThatThrownBy(
-                () ->
-                    client.deliver(
-                        answers -> assertThat(answers).as("answers in an outage").isNull()))
+                () -> client.deliver(answers -> Assertions.<Integer>fail("an answer in an outage")))
             .isInstanceOf(CallException.class)
             .hasMessageContainingAll(server.address(), "unavailable");
         // Pauses that start at 12.5 ms or more and double leave room for no more than this.

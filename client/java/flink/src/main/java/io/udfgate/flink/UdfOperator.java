@@ -27,7 +27,8 @@ final class UdfOperator<I, R, O> extends BatchingOperator<I, O> {
   private final Udf.Joiner<I, R, O> joiner;
   private final OutputTag<DeadLetter<I>> deadLetterTag;
 
-  private transient Pipeline<I, I> pipeline;
+  private transient Pipeline<I> pipeline;
+  private transient HeldRows<I> held;
   private transient Answer.Reader<R> reader;
   private transient RowErrors errors;
   private transient TypeSerializer<I> serializer;
@@ -62,22 +63,25 @@ final class UdfOperator<I, R, O> extends BatchingOperator<I, O> {
     copiesInput = getRuntimeContext().isObjectReuseEnabled();
     serializer = getRuntimeContext().createSerializer(udf.inputType());
     sizes = new RowSizes<>(serializer);
-    pipeline = openPipeline(List.of(bound.call()), this::emit);
+    held = new HeldRows<>();
+    pipeline =
+        openPipeline(
+            List.of(bound.call()),
+            (answers, most) -> {
+              emit(held.remove(), answers[0]);
+              return 1;
+            });
   }
 
   @Override
   public void processElement(StreamRecord<I> record) throws Exception {
     I input = record.getValue();
-    if (keepsInput && input != null) {
-      pipeline.add(
-          input, copiesInput ? serializer.copy(input) : input, sizes.estimate(input), record);
-    } else {
-      pipeline.add(input, null, 0, record);
-    }
+    I kept = keepsInput ? input : null;
+    held.add(kept != null && copiesInput ? serializer.copy(kept) : kept, record);
+    pipeline.add(input, kept == null ? 0 : sizes.estimate(kept));
   }
 
-  private void emit(StreamRecord<I> row, Answer[] answers) throws Exception {
-    Answer answer = answers[0];
+  private void emit(StreamRecord<I> row, Answer answer) throws Exception {
     if (answer.error() != null) {
       fail(row, answer.error());
       return;

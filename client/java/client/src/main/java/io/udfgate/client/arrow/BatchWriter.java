@@ -1,5 +1,6 @@
 package io.udfgate.client.arrow;
 
+import java.util.Arrays;
 import java.util.List;
 
 /** Builds record batches a row at a time, reusing its memory. A batch may have no columns. */
@@ -8,11 +9,17 @@ public final class BatchWriter {
   public static final int MAX_BYTES = (64 << 20) - (256 << 10);
 
   private final ColumnWriter[] columns;
+  // Only these need measuring after each row. The others take the same room for every value.
+  private final ColumnWriter[] uneven;
+  private final int evenRowBytes;
   private int rows;
   private long bytes;
 
   public BatchWriter(List<ColumnType.Field> fields) {
     columns = fields.stream().map(f -> new ColumnWriter(f.type())).toArray(ColumnWriter[]::new);
+    uneven = Arrays.stream(columns).filter(c -> !c.isEven()).toArray(ColumnWriter[]::new);
+    evenRowBytes =
+        Arrays.stream(columns).filter(ColumnWriter::isEven).mapToInt(c -> c.type().width()).sum();
   }
 
   public ColumnWriter[] columns() {
@@ -33,7 +40,7 @@ public final class BatchWriter {
    * @throws BatchTooLargeException and then the row must be truncated away
    */
   public void endRow() {
-    measure();
+    measure(rows + 1);
     if (bytes > MAX_BYTES) {
       throw new BatchTooLargeException();
     }
@@ -46,7 +53,7 @@ public final class BatchWriter {
       column.truncate(kept);
     }
     rows = kept;
-    measure();
+    measure(kept);
   }
 
   public Body body() {
@@ -57,9 +64,9 @@ public final class BatchWriter {
     return body;
   }
 
-  private void measure() {
-    long total = 0;
-    for (ColumnWriter column : columns) {
+  private void measure(long count) {
+    long total = count * evenRowBytes + (count >> 2) * (columns.length - uneven.length);
+    for (ColumnWriter column : uneven) {
       total += column.bytes();
     }
     bytes = total;

@@ -236,6 +236,11 @@ public final class ColumnWriter {
     offsets[++length] = offset;
   }
 
+  /** Whether every value takes the type's width. */
+  boolean isEven() {
+    return offsets == null && children.length == 0;
+  }
+
   /** An upper bound on the encoded size, but for padding. */
   long bytes() {
     long total = dataSize + (length >> 2) + (offsets == null ? 0 : 4L * length);

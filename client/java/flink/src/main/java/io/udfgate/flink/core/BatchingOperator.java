@@ -27,7 +27,7 @@ public abstract class BatchingOperator<IN, OUT> extends AbstractStreamOperator<O
   private final Configuration settings;
   private transient MailboxExecutor mailbox;
   private transient Session session;
-  private transient List<Pipeline<?, ?>> pipelines;
+  private transient List<Pipeline<?>> pipelines;
 
   protected BatchingOperator(Configuration settings) {
     this.settings = settings;
@@ -36,9 +36,9 @@ public abstract class BatchingOperator<IN, OUT> extends AbstractStreamOperator<O
   /** Binds the functions, and calls {@link #openPipeline} in the order that rows will take. */
   protected abstract void open(Session session) throws Exception;
 
-  protected final <A, H> Pipeline<A, H> openPipeline(
-      List<Call<A>> calls, Pipeline.Emitter<H> emitter) throws InterruptedException {
-    var pipeline = new Pipeline<>(session, mailbox, calls, emitter);
+  protected final <A> Pipeline<A> openPipeline(List<Call<A>> calls, Pipeline.Emitter emitter)
+      throws InterruptedException {
+    var pipeline = new Pipeline<>(session, mailbox, pipelines, calls, emitter);
     pipelines.add(pipeline);
     return pipeline;
   }
@@ -102,7 +102,7 @@ public abstract class BatchingOperator<IN, OUT> extends AbstractStreamOperator<O
   }
 
   private void drain() throws InterruptedException {
-    for (Pipeline<?, ?> pipeline : pipelines) {
+    for (Pipeline<?> pipeline : pipelines) {
       pipeline.drain();
     }
   }

@@ -10,25 +10,25 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import org.apache.flink.api.common.operators.MailboxExecutor;
-import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.FlinkRuntimeException;
 import org.apache.flink.util.function.RunnableWithException;
 
 /**
- * Sends a task's rows through some calls, and emits them in order with their timestamps. It runs on
- * one thread at a time: answers come in through the mailbox, and it waits by yielding to that. One
- * pipeline's emitter may add rows to another.
+ * Sends a task's rows through some calls, and emits their answers in order. It runs on one thread
+ * at a time: answers come in through the mailbox, and it waits by yielding to that. One pipeline's
+ * emitter may add rows to a later one.
  *
  * @param <A> what the calls take their arguments from
- * @param <H> what is held for each row until its answers arrive
  */
-public final class Pipeline<A, H> {
+public final class Pipeline<A> {
   private static final int MAX_MARKERS = 100_000;
+  // What an emitter reuses within a run stays young. Storing into an old object is costly in G1.
+  private static final int MAX_RUN = 1024;
 
-  /** Turns an answered row into output. */
-  public interface Emitter<H> {
-    /** The record has the row's timestamp, and is the emitter's to keep or reuse. */
-    void emit(StreamRecord<H> row, Answer[] answers) throws Exception;
+  /** Turns answered rows into output. */
+  public interface Emitter {
+    /** Emits the oldest row, or an {@link Answer#run} of up to {@code most}, and counts them. */
+    int emit(Answer[] answers, int most) throws Exception;
   }
 
   private record Marker(long rowsBefore, RunnableWithException action) {}
@@ -36,16 +36,23 @@ public final class Pipeline<A, H> {
   private final MailboxExecutor mailbox;
   private final Thread mailboxThread = Thread.currentThread();
   private final BlockingQueue<Boolean> woken = new ArrayBlockingQueue<>(1);
-  private final Emitter<H> emitter;
+  private final List<Pipeline<?>> series;
+  private final Emitter emitter;
   private final Batcher<A> batcher;
-  private final HeldRows<H> held = new HeldRows<>();
   private final Deque<Marker> markers = new ArrayDeque<>();
   private long rowsEmitted;
   private boolean delivering;
-  private boolean deliverAgain;
+  private boolean answersWait;
 
-  Pipeline(Session session, MailboxExecutor mailbox, List<Call<A>> calls, Emitter<H> emitter)
+  /** {@code series} has the operator's pipelines, in the order that rows take. */
+  Pipeline(
+      Session session,
+      MailboxExecutor mailbox,
+      List<Pipeline<?>> series,
+      List<Call<A>> calls,
+      Emitter emitter)
       throws InterruptedException {
+    this.series = series;
     this.mailbox = mailbox;
     this.emitter = emitter;
     this.batcher =
@@ -57,14 +64,10 @@ public final class Pipeline<A, H> {
    * Adds a row, and then waits if too many are in flight.
    *
    * @param arguments read at once, so it may be reused
-   * @param kept must not change until it is emitted
-   * @param keptBytes its rough size; see {@link RowSizes}
-   * @param stamp gives the timestamp
+   * @param keptBytes about how much the operator holds for the row; see {@link RowSizes}
    */
-  public void add(A arguments, H kept, int keptBytes, StreamRecord<?> stamp)
-      throws InterruptedException {
+  public void add(A arguments, int keptBytes) throws InterruptedException {
     batcher.add(arguments, keptBytes);
-    held.add(kept, stamp);
     while (batcher.isFull()) {
       awaitAnswers();
     }
@@ -120,25 +123,36 @@ public final class Pipeline<A, H> {
     }
   }
 
+  /**
+   * An emitter that waits for a later pipeline runs this mail from inside this method. Then only
+   * the pipelines after it may deliver: an earlier one could wait for room that only it can make.
+   */
   private void deliver() throws Exception {
-    // An emitter that waits for a later pipeline runs this mail from inside this method.
-    deliverAgain = true;
-    if (delivering) {
-      return;
+    answersWait = true;
+    int stage = series.size() - 1;
+    while (stage >= 0 && !series.get(stage).delivering) {
+      stage = series.get(stage).deliverWaiting() ? series.size() - 1 : stage - 1;
     }
-    delivering = true;
-    while (deliverAgain) {
-      deliverAgain = false;
-      batcher.deliver(this::emit);
-    }
-    delivering = false;
   }
 
-  private void emit(Answer[] answers) throws Exception {
-    emitter.emit(held.remove(), answers);
-    rowsEmitted++;
+  private boolean deliverWaiting() throws Exception {
+    if (!answersWait) {
+      return false;
+    }
+    answersWait = false;
+    delivering = true;
+    batcher.deliver(this::emit);
+    delivering = false;
+    return true;
+  }
+
+  private int emit(Answer[] answers) throws Exception {
+    long beforeMarker = markers.isEmpty() ? MAX_RUN : markers.element().rowsBefore() - rowsEmitted;
+    int rows = emitter.emit(answers, (int) Math.min(MAX_RUN, beforeMarker));
+    rowsEmitted += rows;
     while (!markers.isEmpty() && markers.element().rowsBefore() == rowsEmitted) {
       markers.remove().action().run();
     }
+    return rows;
   }
 }

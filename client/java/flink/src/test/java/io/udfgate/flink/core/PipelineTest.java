@@ -15,9 +15,9 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.junit.jupiter.api.Test;
 
 class PipelineTest {
-  /** Gives plus_one(plus_one(x) * divide(x)), with -1 for a division that failed. */
+  /** Gives plus_one(plus_one(plus_one(x) * divide(x))), with -1 for a division that failed. */
   private static final class Nested extends BatchingOperator<Long, Long> {
-    private transient Pipeline<Long, Void> inner;
+    private transient Pipeline<Long> inner;
 
     Nested() {
       super(Harness.settings("python.fn-execution.bundle.size", "50"));
@@ -25,21 +25,39 @@ class PipelineTest {
 
     @Override
     protected void open(Session session) throws Exception {
-      List<Pipeline<Long, Void>> outer = new ArrayList<>();
+      List<Pipeline<Long>> outer = new ArrayList<>();
+      // Rows count as larger at each step, so that the later pipelines hold the earlier ones back.
       inner =
           openPipeline(
               List.of(call(session, "plus_one"), call(session, "divide")),
-              (row, answers) ->
-                  outer.get(0).add(value(answers[0]) * value(answers[1]), null, 1 << 19, row));
+              (answers, most) -> {
+                outer.get(0).add(value(answers[0]) * value(answers[1]), 1 << 19);
+                return 1;
+              });
       outer.add(
           openPipeline(
               List.of(call(session, "plus_one")),
-              (row, answers) -> output.collect(row.replace(value(answers[0])))));
+              (answers, most) -> {
+                outer.get(1).add(value(answers[0]), 1 << 21);
+                return 1;
+              }));
+      outer.add(
+          openPipeline(
+              List.of(call(session, "plus_one")), (answers, most) -> emitRun(answers[0], most)));
     }
 
     @Override
     public void processElement(StreamRecord<Long> record) throws Exception {
-      inner.add(record.getValue(), null, 0, record);
+      inner.add(record.getValue(), 0);
+    }
+
+    private int emitRun(Answer answer, int most) {
+      assertThat(answer.next()).isTrue();
+      int rows = answer.run(most);
+      for (int i = 0; i < rows; i++) {
+        output.collect(new StreamRecord<>(answer.results().getLong(answer.position() + i)));
+      }
+      return rows;
     }
 
     private static Call<Long> call(Session session, String function) throws InterruptedException {
@@ -63,7 +81,7 @@ class PipelineTest {
       for (long n = 0; n < 1000; n++) {
         long x = n % 70;
         harness.processElement(x, n);
-        expected.add(new StreamRecord<>((x + 1) * (x == 0 ? -1 : 100 / x) + 1, n));
+        expected.add(new StreamRecord<>((x + 1) * (x == 0 ? -1 : 100 / x) + 2));
         if (n % 33 == 0) {
           harness.processWatermark(n);
           expected.add(new Watermark(n));

@@ -8,6 +8,7 @@ import io.udfgate.flink.sql.GatewayFunction;
 import io.udfgate.flink.sql.data.Argument;
 import io.udfgate.flink.sql.data.ColumnTypes;
 import io.udfgate.flink.sql.data.ValueReader;
+import io.udfgate.flink.sql.data.ValueWriter;
 import java.io.Serializable;
 import java.util.List;
 import java.util.function.Function;
@@ -85,15 +86,16 @@ final class Prediction implements Serializable {
                   "The feature for %s is %s; cast it to %s"
                       .formatted(feature.name(), given, wanted));
         };
+    RowData.FieldGetter field = ValueWriter.getter(given, position);
     RowData.FieldGetter getter =
         row -> {
-          Object value = feature.getter().getFieldOrNull(row);
+          Object value = field.getFieldOrNull(row);
           return value == null
               ? null
               : widen.apply(
                   value instanceof DecimalData exact ? exact.toBigDecimal() : (Number) value);
         };
-    return new Argument(feature.name(), wanted, getter, false);
+    return Argument.computed(feature.name(), wanted, getter);
   }
 
   ValueReader reader() {

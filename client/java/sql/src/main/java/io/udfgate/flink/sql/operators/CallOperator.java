@@ -1,5 +1,6 @@
 package io.udfgate.flink.sql.operators;
 
+import io.udfgate.client.Answer;
 import io.udfgate.client.Call;
 import io.udfgate.client.RowError;
 import io.udfgate.flink.core.BatchingOperator;
@@ -10,11 +11,12 @@ import io.udfgate.flink.launch.PrivateOptions;
 import io.udfgate.flink.sql.GatewayFunction;
 import io.udfgate.flink.sql.SqlSettings;
 import io.udfgate.flink.sql.data.Argument;
+import io.udfgate.flink.sql.data.ValueReader;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
@@ -25,6 +27,7 @@ import org.apache.flink.table.functions.python.PythonFunctionInfo;
 import org.apache.flink.table.runtime.generated.GeneratedProjection;
 import org.apache.flink.table.runtime.generated.Projection;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.types.RowKind;
 
 /**
  * Runs trees of calls on each row, and joins their results to the columns that it keeps. The calls
@@ -40,7 +43,10 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
 
   private transient Projection<RowData, BinaryRowData> arguments;
   private transient RowQueue kept;
-  private transient Pipeline<RowData, RowData> first;
+  // By pipeline, the argument rows that the next one needs.
+  private transient List<RowQueue> waitingArguments;
+  private transient List<Pipeline<RowData>> pipelines;
+  private transient Pipeline<RowData> first;
   // Whether the calls read the input row itself, which saves a copy of every argument.
   private transient boolean direct;
   private transient RowErrors errors;
@@ -64,8 +70,8 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
   /** The columns to emit before the results. The row is copied at once. */
   abstract BinaryRowData keep(RowData input);
 
-  /** Makes what emits a row's results, which must start with one {@link #takeKept}. */
-  abstract Pipeline.Emitter<RowData> openEmitter(List<GatewayFunction> functions);
+  /** Makes what emits the results of rows, each joined to the oldest of {@code kept}. */
+  abstract Pipeline.Emitter openEmitter(List<GatewayFunction> functions, RowQueue kept);
 
   @Override
   protected final void open(Session session) throws Exception {
@@ -77,15 +83,15 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
     List<List<PythonFunctionInfo>> levels = levels();
     // The planner names the argument columns after the input columns that they project.
     direct = levels.size() == 1 && inputType.getFields().containsAll(argumentType.getFields());
-    List<Pipeline<RowData, RowData>> pipelines = new ArrayList<>();
+    pipelines = new ArrayList<>();
+    waitingArguments = Stream.generate(RowQueue::new).limit(levels.size() - 1).toList();
     for (int depth = levels.size() - 1; depth >= 0; depth--) {
       List<GatewayFunction> functions =
           levels.get(depth).stream().map(CallOperator::function).toList();
-      int next = pipelines.size() + 1;
       pipelines.add(
           openPipeline(
               calls(levels.get(depth), session),
-              depth == 0 ? openEmitter(functions) : feeder(functions, () -> pipelines.get(next))));
+              depth == 0 ? openEmitter(functions, kept) : feeder(functions, pipelines.size())));
     }
     first = pipelines.get(0);
   }
@@ -97,20 +103,17 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
     // The generated projections make every row an INSERT.
     kept.add(columns, input.getRowKind());
     if (direct) {
-      first.add(input, null, columns.getSizeInBytes(), record);
+      first.add(input, columns.getSizeInBytes());
     } else {
-      BinaryRowData row = arguments.apply(input).copy();
-      first.add(row, row, columns.getSizeInBytes() + row.getSizeInBytes(), record);
+      BinaryRowData row = arguments.apply(input);
+      add(0, row, row, columns.getSizeInBytes());
     }
   }
 
-  final RowData takeKept() {
-    return kept.remove();
-  }
-
-  // A new row, not a reused one: storing young values in an old object is costly under G1.
-  final void emit(StreamRecord<RowData> record, RowData columns, RowData results) {
-    output.collect(record.replace(new JoinedRowData(columns.getRowKind(), columns, results)));
+  /** Reads the results of scalar calls, a run of rows at a time. */
+  final BiFunction<Answer[], Integer, ResultRow> scalarResults(List<GatewayFunction> functions) {
+    var readers = functions.stream().map(GatewayFunction::resultReader).toArray(ValueReader[]::new);
+    return (answers, most) -> new ResultRow(readers, answers, most, this::tolerate);
   }
 
   /** Fails the job, unless its policy allows NULL. */
@@ -123,13 +126,24 @@ abstract class CallOperator extends BatchingOperator<RowData, RowData> {
     return projection.newInstance(getUserCodeClassloader());
   }
 
-  private Pipeline.Emitter<RowData> feeder(
-      List<GatewayFunction> functions, Supplier<Pipeline<RowData, RowData>> next) {
-    var results = new ScalarResults(functions, this::tolerate);
-    return (record, answers) -> {
-      var row = (BinaryRowData) record.getValue();
-      next.get()
-          .add(new JoinedRowData(row, results.read(answers)), row, row.getSizeInBytes(), record);
+  private void add(int stage, RowData inputs, BinaryRowData argumentRow, int keptBytes)
+      throws InterruptedException {
+    if (stage < waitingArguments.size()) {
+      waitingArguments.get(stage).add(argumentRow, RowKind.INSERT);
+    }
+    pipelines.get(stage).add(inputs, keptBytes + argumentRow.getSizeInBytes());
+  }
+
+  private Pipeline.Emitter feeder(List<GatewayFunction> functions, int stage) {
+    var reader = scalarResults(functions);
+    return (answers, most) -> {
+      ResultRow results = reader.apply(answers, most);
+      for (int i = 0; i < results.rows(); i++) {
+        results.moveTo(i);
+        BinaryRowData row = waitingArguments.get(stage).remove();
+        add(stage + 1, new JoinedRowData(row, results), row, 0);
+      }
+      return results.rows();
     };
   }
 

@@ -4,8 +4,10 @@ import io.udfgate.flink.core.Pipeline;
 import io.udfgate.flink.sql.GatewayFunction;
 import java.util.List;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.data.utils.JoinedRowData;
 import org.apache.flink.table.functions.python.PythonFunctionInfo;
 import org.apache.flink.table.runtime.generated.GeneratedProjection;
 import org.apache.flink.table.runtime.generated.Projection;
@@ -35,9 +37,23 @@ public class ScalarOperator extends CallOperator {
   }
 
   @Override
-  final Pipeline.Emitter<RowData> openEmitter(List<GatewayFunction> functions) {
+  final Pipeline.Emitter openEmitter(List<GatewayFunction> functions, RowQueue kept) {
     forwarded = instantiate(forwardedProjection);
-    var results = new ScalarResults(functions, this::tolerate);
-    return (record, answers) -> emit(record, takeKept(), results.read(answers));
+    var reader = scalarResults(functions);
+    return (answers, most) -> emit(kept, reader.apply(answers, most));
+  }
+
+  private int emit(RowQueue kept, ResultRow results) {
+    var row = new JoinedRowData();
+    var record = new StreamRecord<RowData>(row);
+    for (int i = 0; i < results.rows(); i++) {
+      results.moveTo(i);
+      RowData columns = kept.remove();
+      // Operators further down the chain may change the row and the record.
+      row.replace(columns, results).setRowKind(columns.getRowKind());
+      record.eraseTimestamp();
+      output.collect(record.replace(row));
+    }
+    return results.rows();
   }
 }

@@ -6,8 +6,10 @@ import io.udfgate.flink.sql.GatewayFunction;
 import io.udfgate.flink.sql.data.ValueReader;
 import java.util.List;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.binary.BinaryRowData;
+import org.apache.flink.table.data.utils.JoinedRowData;
 import org.apache.flink.table.functions.python.PythonFunctionInfo;
 import org.apache.flink.table.runtime.generated.GeneratedProjection;
 import org.apache.flink.table.runtime.operators.join.FlinkJoinType;
@@ -39,12 +41,12 @@ public class TableOperator extends CallOperator {
   }
 
   @Override
-  final Pipeline.Emitter<RowData> openEmitter(List<GatewayFunction> functions) {
+  final Pipeline.Emitter openEmitter(List<GatewayFunction> functions, RowQueue kept) {
     serializer = new RowDataSerializer(inputType);
     ValueReader reader = functions.get(0).resultReader();
     var nulls = (RowData) functions.get(0).nullResult();
-    return (record, answers) -> {
-      RowData columns = takeKept();
+    return (answers, most) -> {
+      RowData columns = kept.remove();
       Answer answer = answers[0];
       boolean pad = leftJoin;
       if (answer.error() != null) {
@@ -52,13 +54,18 @@ public class TableOperator extends CallOperator {
         pad = true;
       }
       while (answer.next()) {
-        // Operators further down the chain may change the record that they are given.
-        emit(record.copy(null), columns, (RowData) reader.read(answer));
+        emit(columns, (RowData) reader.read(answer));
         pad = false;
       }
       if (pad) {
-        emit(record, columns, nulls);
+        emit(columns, nulls);
       }
+      return 1;
     };
+  }
+
+  // New objects, not reused ones: storing young values in an old object is costly under G1.
+  private void emit(RowData columns, RowData results) {
+    output.collect(new StreamRecord<>(new JoinedRowData(columns.getRowKind(), columns, results)));
   }
 }

@@ -1,4 +1,4 @@
-package io.udfgate.flink.core;
+package io.udfgate.flink;
 
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
