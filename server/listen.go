@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"github.com/udfgate/udfgate/internal/quiet"
 )
 
 const unixScheme = "unix://"
@@ -47,7 +49,7 @@ func (l roomyListener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	_ = conn.SetWriteBuffer(answerMessageBytes) // The system's own limit will do.
-	return conn, nil
+	return quiet.Wrap(conn), nil
 }
 
 func explainListen(address string, err error) error {

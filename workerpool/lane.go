@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/udfgate/udfgate/internal/arrowwire"
+	"github.com/udfgate/udfgate/internal/quiet"
 	workerv1 "github.com/udfgate/udfgate/proto/udfgate/worker/v1"
 )
 
@@ -34,7 +35,7 @@ type lane struct {
 	tasks chan *task
 
 	// Used by the lane's goroutine alone.
-	conn   net.Conn
+	conn   *quiet.Conn
 	reader *bufio.Reader
 	shapes map[unique.Handle[string]]knownShape
 
@@ -58,7 +59,7 @@ type reply struct {
 	elapsed        time.Duration
 }
 
-func newLane(w *worker, index int, conn net.Conn) *lane {
+func newLane(w *worker, index int, conn *quiet.Conn) *lane {
 	return &lane{
 		worker: w, index: index, tasks: make(chan *task, 1),
 		conn: conn, reader: bufio.NewReader(conn), shapes: map[unique.Handle[string]]knownShape{},
@@ -118,7 +119,7 @@ func (l *lane) run(t *task) (*reply, error) {
 	if t.careful() {
 		l.worker.process.clearRow(l.index)
 	}
-	if _, err := request.WriteTo(l.conn); err != nil {
+	if _, err := l.conn.WritePieces(request); err != nil {
 		return nil, err
 	}
 	return l.read(t, decoder)

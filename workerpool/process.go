@@ -15,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/udfgate/udfgate/internal/quiet"
 )
 
 // The worker's own package replaces the current folder on the import path.
@@ -46,7 +48,7 @@ type process struct {
 	cmd, sentinel *exec.Cmd
 	handshake     *os.File
 	progressPage  *os.File
-	conns         []net.Conn
+	conns         []*quiet.Conn
 	// exited is closed once the process and its group are gone and its output is read.
 	exited chan struct{}
 
@@ -178,7 +180,7 @@ func (p *process) release() {
 	_ = p.progressPage.Close()
 }
 
-func socketPair() (net.Conn, *os.File, error) {
+func socketPair() (*quiet.Conn, *os.File, error) {
 	// The lock keeps another worker's fork from inheriting the pair before it is marked.
 	syscall.ForkLock.RLock()
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -199,7 +201,7 @@ func socketPair() (net.Conn, *os.File, error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
-	return conn, theirs, nil
+	return quiet.Wrap(conn.(*net.UnixConn)), theirs, nil
 }
 
 func newProgressPage(dir string, lanes int) (*os.File, error) {
