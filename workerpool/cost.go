@@ -15,6 +15,8 @@ const (
 	// Left in, a request's fixed cost would make one-row calls look like expensive rows.
 	requestOverhead = 40 * time.Microsecond
 	oneRowLifetime  = 100
+	// Past this, a vectorized call is cut if it may be.
+	longCall = 10 * time.Millisecond
 	// A vectorized call should take so many times what it costs with no rows at all.
 	fixedCostMultiple = 20
 	// With fewer rows to a call, its fixed cost could not be told from theirs.
@@ -48,11 +50,11 @@ func (c cost) rowsGiving(bytes int) int { return max(1, int(c.rows*float64(bytes
 // needs. Now and then a single row measures that cost.
 func (c cost) vectorizedRows(wanted int) int {
 	switch {
-	case wanted <= leastVectorizedRows || c.timeFor(wanted) <= maxSliceTime:
+	case wanted <= leastVectorizedRows || c.timeFor(wanted) <= longCall:
 		return wanted
 	case c.oneRowLasts <= 0:
 		return 1
 	}
 	fixed := c.oneRow - c.timeFor(1)
-	return min(wanted, max(leastVectorizedRows, c.rowsTaking(max(maxSliceTime, fixedCostMultiple*fixed))))
+	return min(wanted, max(leastVectorizedRows, c.rowsTaking(max(longCall, fixedCostMultiple*fixed))))
 }

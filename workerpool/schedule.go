@@ -13,7 +13,7 @@ import (
 const (
 	// A slice aims between these: the first pays for a request, the second bounds others' wait.
 	minSliceTime = 300 * time.Microsecond
-	maxSliceTime = 10 * time.Millisecond
+	maxSliceTime = 20 * time.Millisecond
 	// A model's call costs hundreds of microseconds however few rows it has.
 	minVectorizedSliceTime = 2 * time.Millisecond
 	// timeBudget is when a worker hands back the rest of a slice that was slower than expected.

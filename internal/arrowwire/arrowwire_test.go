@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	flatbuffers "github.com/google/flatbuffers/go"
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
@@ -67,6 +69,19 @@ func cross(t *rapid.T, decoder *arrowwire.Decoder, batch arrow.RecordBatch) arro
 		t.Fatal(err)
 	}
 	return batch
+}
+
+func TestEachStringMustBeTextByItself(t *testing.T) {
+	for before := range 40 {
+		for text, valid := range map[[2]string]bool{{"é", "a"}: true, {"a", "b"}: true, {"\xff", ""}: false, {"\xc3", "\xa9"}: false} {
+			builder := array.NewStringBuilder(memory.DefaultAllocator)
+			builder.AppendValues([]string{strings.Repeat("x", before), text[0], text[1], strings.Repeat("x", 40-before)}, nil)
+			schema := arrow.NewSchema([]arrow.Field{{Name: "text", Type: arrow.BinaryTypes.String}}, nil)
+			if err := arrowwire.Validate(array.NewRecordBatch(schema, []arrow.Array{builder.NewArray()}, 4)); (err == nil) != valid {
+				t.Errorf("%q after %d bytes: %v", text, before, err)
+			}
+		}
+	}
 }
 
 func TestTheCodecAgreesWithProtobuf(t *testing.T) {

@@ -2,6 +2,7 @@ package arrowwire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,11 +21,30 @@ func Validate(batch arrow.RecordBatch) (err error) {
 		if int64(column.Len()) != batch.NumRows() {
 			return malformed(fmt.Sprintf("column %d has %d rows, and its batch %d", i+1, column.Len(), batch.NumRows()))
 		}
-		if err := array.ValidateFull(array.MakeFromData(checkable(column.Data()))); err != nil {
+		if err := array.ValidateFull(array.MakeFromData(checkable(asBytesIfASCII(column.Data())))); err != nil {
 			return malformed(fmt.Sprintf("column %d: %.200q", i+1, err.Error()))
 		}
 	}
 	return nil
+}
+
+// asBytesIfASCII spares a check of each string: ASCII is text wherever it is cut.
+func asBytesIfASCII(data arrow.ArrayData) arrow.ArrayData {
+	if data.DataType().ID() != arrow.STRING || data.Buffers()[2] == nil {
+		return data
+	}
+	var seen uint64
+	text := data.Buffers()[2].Bytes()
+	for ; len(text) >= 16; text = text[16:] {
+		seen |= binary.LittleEndian.Uint64(text) | binary.LittleEndian.Uint64(text[8:])
+	}
+	for _, character := range text {
+		seen |= uint64(character)
+	}
+	if seen&0x8080808080808080 != 0 {
+		return data
+	}
+	return array.NewData(arrow.BinaryTypes.Binary, data.Len(), data.Buffers(), nil, data.NullN(), data.Offset())
 }
 
 // checkable fills two gaps in arrow-go's validator. That skips an empty array's one offset, which the
