@@ -157,6 +157,25 @@ def test_an_integer_result_is_the_same_in_a_long_column_and_alone(sql, odd, neig
     assert repr(result) == repr(run(function, [len(values) - 1])[0])
 
 
+@pytest.mark.parametrize("func_type", ["pandas", "arrow"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("sql", "bits"), [("TINYINT", 8), ("INT", 32), ("BIGINT", 64)])
+def test_floats_become_integers_only_if_whole_and_in_range(func_type, dtype, sql, bits):
+    end = 2.0 ** (bits - 1)
+    below = np.nextafter(np.array(end, dtype), np.array(0, dtype))
+    for odd in (-0.0, 127, 1.5, 1e-30, end, below, -end, -2 * end, np.inf, -np.inf, np.nan):
+        values = np.array([3, odd, -4], dtype)
+        function = udf(lambda _, values=values: values, result_type=sql, func_type=func_type)
+        first, result, last = run(function, ["a", "b", "c"])
+        assert (first, last) == (3, -4)
+        if float(odd).is_integer() and -end <= odd < end:
+            assert result == int(odd)
+        elif np.isnan(odd) and func_type == "pandas":
+            assert result is None
+        else:
+            assert isinstance(result, RowError)
+
+
 def test_an_index_that_cannot_be_traced_to_rows_is_an_error():
     function = udf(
         lambda s: pd.Series(sorted(s), s.argsort().values), "INT", "INT", func_type="pandas"

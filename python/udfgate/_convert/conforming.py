@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import timezone
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from udfgate._convert.arrow_types import inner_types
 from udfgate._convert.buffers import (
+    Nulls,
     Numbers,
     assemble,
     is_binary_number,
@@ -26,6 +28,7 @@ from udfgate._convert.writing import ResultColumn, forbid_nulls
 from udfgate.types import DataType, DecimalType
 
 _NUMBER_TYPES = {dtype: pa.from_numpy_dtype(dtype) for dtype in map(np.dtype, "bhiqBHIQfd")}
+_LIMITS = {of: (np.iinfo(of).min, np.iinfo(of).max) for of in _NUMBER_TYPES if of.kind != "f"}
 
 
 def conform(array: pa.Array | pa.ChunkedArray, column: ResultColumn, misfits: Misfits) -> pa.Array:
@@ -48,6 +51,10 @@ def conform_values(values: Any, column: ResultColumn, misfits: Misfits) -> pa.Ar
     """Write a sequence. NumPy's numbers and vectors, such as embeddings, need no Python loop."""
     array = None
     if _holds_numbers(values, dimensions=1):
+        # This is how pandas gives integers with NULLs.
+        if column.from_pandas and values.dtype.kind == "f" and column.takes_null_integers:
+            with suppress(*CONVERSION_ERRORS):
+                return _whole_numbers(values, np.isnan(values), column.arrow_type)
         array = _from_numbers(values, column.from_pandas)
     elif column.numbers is not None:
         array = _from_vectors(values, column.from_pandas)
@@ -127,13 +134,22 @@ def _at_once(array: pa.Array, column: ResultColumn) -> pa.Array | None:
 
 def cast_to_integers(array: pa.Array, wanted: pa.DataType) -> pa.Array:
     """Cast numbers, or raise if one would change."""
-    cast = array.cast(wanted)
-    # Some processors turn a float just past the range into its last value, which Arrow accepts.
-    if pa.types.is_floating(array.type):
-        dtype = number_dtype(wanted)
-        if (numbers(cast, dtype) == np.iinfo(dtype).max).any():
-            raise OverflowError
-    return cast
+    if not pa.types.is_floating(array.type):
+        return array.cast(wanted)
+    return _whole_numbers(numbers(array, number_dtype(array.type)), nulls_of(array), wanted)
+
+
+def _whole_numbers(floats: Numbers, nulls: Nulls, wanted: pa.DataType) -> pa.Array:
+    if nulls is not None:
+        floats = np.where(nulls, 0, floats)
+    dtype = number_dtype(wanted)
+    limits = _LIMITS[dtype]
+    # Python compares a float with an integer exactly, and a NaN fails.
+    if not limits[0] <= float(floats.min(initial=0)) <= float(floats.max(initial=0)) <= limits[1]:
+        raise OverflowError
+    if np.count_nonzero(np.trunc(floats) != floats):
+        raise ValueError
+    return assemble(wanted, len(floats), nulls, floats.astype(dtype))
 
 
 def _is_constrained(data_type: DataType) -> bool:

@@ -61,6 +61,8 @@ def _has_large(integers: pa.Array) -> bool:
 
 
 def _is_large(values: Numbers) -> bool:
+    if int(values.view("u8").max()) < 2**53:  # This clears most columns in one pass.
+        return False
     return max(-int(values.min()), int(values.max())) >= 2**53
 
 

@@ -34,6 +34,7 @@ class ResultColumn:
         self.from_pandas = from_pandas
         self.snapshot = snapshot(data_type, from_pandas, any_names)
         self.writer = _writer(data_type, from_pandas)
+        self.takes_null_integers = data_type._nullable and pa.types.is_integer(self.arrow_type)
         # For an ARRAY of numbers, the column of its elements.
         self.numbers: ResultColumn | None = None
         if isinstance(data_type, ArrayType) and is_binary_number(self.arrow_type.value_type):

@@ -22,13 +22,11 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, NoReturn
 
-import numpy as np
-
 from udfgate import _standin
 from udfgate._run.failures import clip
 from udfgate._run.instances import Instance, copy_state
 from udfgate._standin import job
-from udfgate._worker import control, lazy_pandas, logs, protocol
+from udfgate._worker import allocators, control, lazy_pandas, logs, protocol
 from udfgate._worker.catalog import Entry, find_functions
 from udfgate._worker.files_read import FilesRead
 from udfgate._worker.lane import Lane
@@ -38,7 +36,6 @@ from udfgate._worker.sources import LoadError, import_sources, users_code
 log = logging.getLogger("udfgate")
 
 _PAGE_BYTES_PER_LANE = 64
-_LARGE_BLOCK_BYTES = 4 << 20
 
 
 def serve(control_path: str, handshake_fd: int, page_fd: int, lane_fds: Sequence[int]) -> NoReturn:
@@ -120,8 +117,7 @@ def _load(request: Any, lanes: list[Lane], threads: list[threading.Thread]) -> A
     response.unpinned_files.update(pinned.unpinned)
     response.files_read.extend(files_read.finish() if files_read else ())
     response.gil_enabled = getattr(sys, "_is_gil_enabled", lambda: True)()
-    # Until glibc has freed a large block, it gives back and faults in each of NumPy's temporaries.
-    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
+    allocators.keep_warm()
     # What loading made lives as long as the worker, so the collector need never look at it again.
     gc.collect()
     gc.freeze()
