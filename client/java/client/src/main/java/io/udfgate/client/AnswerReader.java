@@ -46,9 +46,11 @@ final class AnswerReader {
 
   /** See {@link Piece#shift}. */
   Piece read(byte[] message, AnswerTag tag, long shift) throws IOException {
+    // The error column takes time to check, and seldom holds anything.
+    boolean resultsSuffice = tag.getErrorsCount() == 0 && !carriesAccumulator;
     var batch =
         new BatchReader(
-            fields,
+            resultsSuffice ? fields.subList(0, resultColumn + 1) : fields,
             Flight.field(message, Flight.DATA_HEADER),
             Flight.field(message, Flight.DATA_BODY));
     return new Piece(

@@ -18,6 +18,8 @@ final class BatchPolicy {
   private static final int DENSE_ROWS = 64;
   private static final long GATHER_NANOS_PER_ROW = 5_000;
   private static final long MAX_GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+  // Rows that may wait a second for an Arrow batch to fill can wait this long for several.
+  private static final long MAX_FILLED_GATHER_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
   // Behind so many batches, it would only wait in the gateway instead.
   private static final int ENOUGH_IN_FLIGHT = 2;
   private static final int BUSY_GATHER_FACTOR = 5;
@@ -25,6 +27,7 @@ final class BatchPolicy {
   // A batch waits up to fillNanos to reach a multiple of this many rows.
   private final int unit;
   private final long fillNanos;
+  private final long maxGatherNanos;
   private final long maxBytes;
   private final int minRows;
   private final int maxRows;
@@ -37,12 +40,14 @@ final class BatchPolicy {
     if (arrowBatchSize > 0) {
       unit = batching.size() > 0 ? Math.min(arrowBatchSize, size) : arrowBatchSize;
       fillNanos = batching.time() == null ? DEFAULT_FILL_NANOS : batching.time().toNanos();
+      maxGatherNanos = MAX_FILLED_GATHER_NANOS;
       maxBytes = MAX_FILLED_BYTES;
       minRows = unit;
       maxRows = Math.max(unit, size / unit * unit);
     } else {
       unit = batching.time() == null ? 1 : Integer.MAX_VALUE;
       fillNanos = batching.time() == null ? 0 : batching.time().toNanos();
+      maxGatherNanos = MAX_GATHER_NANOS;
       maxBytes = MAX_BYTES;
       minRows = Math.min(MIN_ROW_LIMIT, size);
       maxRows = size;
@@ -68,11 +73,13 @@ final class BatchPolicy {
     if (rows % unit != 0) {
       return fillNanos;
     }
-    return batchesInFlight < ENOUGH_IN_FLIGHT ? gatherNanos : BUSY_GATHER_FACTOR * gatherNanos;
+    long gather =
+        batchesInFlight < ENOUGH_IN_FLIGHT ? gatherNanos : BUSY_GATHER_FACTOR * gatherNanos;
+    return unit > 1 ? Math.min(gather, fillNanos) : gather;
   }
 
   void sent(int rows) {
-    gatherNanos = rows < DENSE_ROWS ? 0 : Math.min(rows * GATHER_NANOS_PER_ROW, MAX_GATHER_NANOS);
+    gatherNanos = rows < DENSE_ROWS ? 0 : Math.min(rows * GATHER_NANOS_PER_ROW, maxGatherNanos);
   }
 
   void delivered(int rows, long nanosSinceSent) {

@@ -22,6 +22,7 @@ import java.io.UncheckedIOException;
 import java.net.UnixDomainSocketAddress;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -115,7 +116,7 @@ final class Connection {
     return loop;
   }
 
-  ClientCall<byte[], byte[]> newCall(MethodDescriptor<byte[], byte[]> method) {
+  ClientCall<List<byte[]>, byte[]> newCall(MethodDescriptor<List<byte[]>, byte[]> method) {
     return channel.newCall(method, io.grpc.CallOptions.DEFAULT);
   }
 

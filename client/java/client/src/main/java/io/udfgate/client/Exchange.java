@@ -10,6 +10,7 @@ import io.udfgate.proto.AnswerTag;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -28,7 +29,7 @@ final class Exchange {
   // A table function's `row` is an int32 that counts from the stream's start.
   private static final long MAX_STREAM_ROWS = 1L << 30;
 
-  private record Batch(long id, long firstRow, int rows, byte[] message) {}
+  private record Batch(long id, long firstRow, int rows, List<byte[]> message) {}
 
   private final Gateway gateway;
   private final Call<?> call;
@@ -195,7 +196,8 @@ final class Exchange {
   }
 
   private final class Stream extends ClientCall.Listener<byte[]> {
-    private final ClientCall<byte[], byte[]> rpc = gateway.connection().newCall(Flight.DO_EXCHANGE);
+    private final ClientCall<List<byte[]>, byte[]> rpc =
+        gateway.connection().newCall(Flight.DO_EXCHANGE);
     private final long expiry = System.nanoTime() + Connection.REBALANCE_INTERVAL.toNanos();
     private final long firstRow;
     private final Deque<Batch> unanswered = new ArrayDeque<>();
@@ -214,7 +216,8 @@ final class Exchange {
       headers.put(ERRORS, "rows");
       headers.put(OPTIONS, call.options().toBytes());
       rpc.start(this, headers);
-      rpc.sendMessage(Flight.opening(call.function().name(), Schemas.encode(call.arguments())));
+      rpc.sendMessage(
+          List.of(Flight.opening(call.function().name(), Schemas.encode(call.arguments()))));
     }
 
     boolean isSpent() {

@@ -14,20 +14,24 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.SequenceInputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 
 /**
  * The few Arrow Flight messages that we use. They are laid out by hand so that a batch's body is
- * copied once on its way out, and read in place on its way in.
+ * copied once on its way out, and read in place on its way in. An outgoing message is a list of
+ * pieces.
  */
 final class Flight {
-  static final MethodDescriptor<byte[], byte[]> DO_EXCHANGE =
+  static final MethodDescriptor<List<byte[]>, byte[]> DO_EXCHANGE =
       method("DoExchange", MethodType.BIDI_STREAMING);
-  static final MethodDescriptor<byte[], byte[]> GET_FLIGHT_INFO =
+  static final MethodDescriptor<List<byte[]>, byte[]> GET_FLIGHT_INFO =
       method("GetFlightInfo", MethodType.UNARY);
-  static final MethodDescriptor<byte[], byte[]> LIST_FLIGHTS =
+  static final MethodDescriptor<List<byte[]>, byte[]> LIST_FLIGHTS =
       method("ListFlights", MethodType.SERVER_STREAMING);
 
   // Field numbers from Flight.proto.
@@ -63,7 +67,7 @@ final class Flight {
         });
   }
 
-  static byte[] batch(long id, Body body) {
+  static List<byte[]> batch(long id, Body body) {
     byte[] start =
         message(
             out -> {
@@ -72,8 +76,8 @@ final class Flight {
               out.writeTag(DATA_BODY, WireFormat.WIRETYPE_LENGTH_DELIMITED);
               out.writeUInt32NoTag(body.size());
             });
-    byte[] message = Arrays.copyOf(start, start.length + body.size());
-    body.copyTo(message, start.length);
+    List<byte[]> message = new ArrayList<>(List.of(start));
+    body.copyTo(message);
     return message;
   }
 
@@ -102,17 +106,29 @@ final class Flight {
     return bytes.toByteArray();
   }
 
-  private static MethodDescriptor<byte[], byte[]> method(String name, MethodType type) {
-    return MethodDescriptor.newBuilder(new Raw(), new Raw())
+  private static MethodDescriptor<List<byte[]>, byte[]> method(String name, MethodType type) {
+    return MethodDescriptor.newBuilder(new Requests(), new Replies())
         .setFullMethodName("arrow.flight.protocol.FlightService/" + name)
         .setType(type)
         .build();
   }
 
-  private static final class Raw implements MethodDescriptor.Marshaller<byte[]> {
+  private static final class Requests implements MethodDescriptor.Marshaller<List<byte[]>> {
+    @Override
+    public InputStream stream(List<byte[]> message) {
+      return new Outgoing(message.stream().map(ByteArrayInputStream::new).toList());
+    }
+
+    @Override
+    public List<byte[]> parse(InputStream stream) {
+      throw new UnsupportedOperationException("a client reads no requests");
+    }
+  }
+
+  private static final class Replies implements MethodDescriptor.Marshaller<byte[]> {
     @Override
     public InputStream stream(byte[] message) {
-      return new Outgoing(message);
+      throw new UnsupportedOperationException("a client writes no replies");
     }
 
     @Override
@@ -128,15 +144,31 @@ final class Flight {
     }
   }
 
-  private static final class Outgoing extends ByteArrayInputStream
+  private static final class Outgoing extends SequenceInputStream
       implements Drainable, KnownLength {
-    Outgoing(byte[] message) {
-      super(message);
+    private final List<ByteArrayInputStream> pieces;
+
+    Outgoing(List<ByteArrayInputStream> pieces) {
+      super(Collections.enumeration(pieces));
+      this.pieces = pieces;
+    }
+
+    @Override
+    public int available() {
+      int size = 0;
+      for (ByteArrayInputStream piece : pieces) {
+        size += piece.available();
+      }
+      return size;
     }
 
     @Override
     public int drainTo(OutputStream target) throws IOException {
-      return (int) transferTo(target);
+      long size = 0;
+      for (ByteArrayInputStream piece : pieces) {
+        size += piece.transferTo(target);
+      }
+      return (int) size;
     }
   }
 }

@@ -1,23 +1,30 @@
 package io.udfgate.client;
 
+import io.netty.buffer.AbstractByteBufAllocator;
+import io.netty.buffer.AdaptiveByteBufAllocator;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.PooledByteBufAllocator;
+import io.netty.buffer.ByteBufAllocator;
 
 /**
  * Keeps Netty's buffers on the heap. A TaskManager budgets no direct memory for its tasks by
  * default, and heap buffers need no freeing when a job is cancelled.
  */
-final class HeapAllocator extends PooledByteBufAllocator {
-  private static final int PAGE_BYTES = 8192;
-  // Chunks of 256 KiB, below the size at which G1 treats an array as humongous.
-  private static final int CHUNK_ORDER = 5;
+final class HeapAllocator extends AbstractByteBufAllocator {
+  // Unlike the pooled allocator, it reuses buffers as large as a batch.
+  private final ByteBufAllocator pool = new AdaptiveByteBufAllocator(false, false);
 
-  HeapAllocator() {
-    super(false, 1, 0, PAGE_BYTES, CHUNK_ORDER, 0, 0, false);
+  @Override
+  protected ByteBuf newHeapBuffer(int initialCapacity, int maxCapacity) {
+    return pool.heapBuffer(initialCapacity, maxCapacity);
   }
 
   @Override
   protected ByteBuf newDirectBuffer(int initialCapacity, int maxCapacity) {
     return newHeapBuffer(initialCapacity, maxCapacity);
+  }
+
+  @Override
+  public boolean isDirectBufferPooled() {
+    return false;
   }
 }

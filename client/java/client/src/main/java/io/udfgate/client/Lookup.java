@@ -11,16 +11,20 @@ import java.util.concurrent.CompletableFuture;
 /** One request whose replies are gathered, retried through outages. */
 final class Lookup extends ClientCall.Listener<byte[]> {
   private final Gateway gateway;
-  private final MethodDescriptor<byte[], byte[]> method;
+  private final MethodDescriptor<List<byte[]>, byte[]> method;
   private final byte[] request;
   private final CompletableFuture<List<byte[]>> done = new CompletableFuture<>();
 
   // These belong to the connection's thread.
   private final Retries retries;
   private final List<byte[]> replies = new ArrayList<>();
-  private ClientCall<byte[], byte[]> call;
+  private ClientCall<List<byte[]>, byte[]> call;
 
-  Lookup(Gateway gateway, String subject, MethodDescriptor<byte[], byte[]> method, byte[] request) {
+  Lookup(
+      Gateway gateway,
+      String subject,
+      MethodDescriptor<List<byte[]>, byte[]> method,
+      byte[] request) {
     this.gateway = gateway;
     this.method = method;
     this.request = request;
@@ -42,7 +46,7 @@ final class Lookup extends ClientCall.Listener<byte[]> {
     call = gateway.connection().newCall(method);
     call.start(this, gateway.headers());
     call.request(Integer.MAX_VALUE);
-    call.sendMessage(request);
+    call.sendMessage(List.of(request));
     call.halfClose();
   }
 

@@ -3,6 +3,7 @@ package io.udfgate.client;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -50,12 +51,30 @@ class BatchPolicyTest {
   }
 
   @Test
+  void noBatchBecomesFullBetweenMilestones() {
+    for (Batching batching :
+        List.of(Batching.ADAPTIVE, new Batching(2500, Duration.ofMillis(20)))) {
+      for (int arrowBatchSize : new int[] {0, 1, 300, 5000}) {
+        BatchPolicy policy = new BatchPolicy(batching, arrowBatchSize);
+        int limit = settle(policy, Duration.ofMillis(1));
+        int rows = 1;
+        while (!policy.isFull(rows, 0)) {
+          rows = policy.milestoneAfter(rows);
+        }
+        assertThat(rows).isEqualTo(limit);
+      }
+    }
+  }
+
+  @Test
   void bundleSettingsBoundSizeAndWait() {
     var bundle = new Batching(500, Duration.ofMillis(20));
     for (int arrowBatchSize : new int[] {0, 1000}) {
       BatchPolicy policy = new BatchPolicy(bundle, arrowBatchSize);
       assertThat(settle(policy, Duration.ofNanos(100))).isEqualTo(500);
       assertThat(policy.waitNanos(1, 0)).isEqualTo(bundle.time().toNanos());
+      policy.sent(10_000);
+      assertThat(policy.waitNanos(500, 3)).isLessThanOrEqualTo(bundle.time().toNanos());
     }
   }
 }

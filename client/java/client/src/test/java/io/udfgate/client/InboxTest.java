@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.udfgate.client.arrow.BatchReader;
 import io.udfgate.client.arrow.BatchWriter;
+import io.udfgate.client.arrow.Bodies;
 import io.udfgate.client.arrow.Body;
 import io.udfgate.client.arrow.ColumnType;
 import java.nio.ByteBuffer;
@@ -67,8 +68,7 @@ class InboxTest {
       writer.endRow();
     }
     Body body = writer.body();
-    byte[] bytes = new byte[body.size()];
-    body.copyTo(bytes, 0);
+    byte[] bytes = Bodies.bytes(body);
     var batch = new BatchReader(FIELDS, ByteBuffer.wrap(body.header()), ByteBuffer.wrap(bytes));
     return new Piece(batch.column(0), batch.column(1), null, null, 0, 0, outputs.size(), 32 << 20);
   }

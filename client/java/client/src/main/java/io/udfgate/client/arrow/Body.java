@@ -4,8 +4,8 @@ import com.google.flatbuffers.FlatBufferBuilder;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.function.Consumer;
 import org.apache.arrow.flatbuf.Buffer;
 import org.apache.arrow.flatbuf.FieldNode;
 import org.apache.arrow.flatbuf.MessageHeader;
@@ -13,9 +13,16 @@ import org.apache.arrow.flatbuf.RecordBatch;
 
 /** The layout of one record batch. It points into its writer, so it is good until the next row. */
 public final class Body {
+  // G1 takes an array of 512 KiB for humongous, and a stream of those keeps it marking the heap.
+  private static final int PIECE_BYTES = 256 << 10;
+
   private record Node(int length, int nulls) {}
 
-  private record Part(int offset, int size, Consumer<ByteBuffer> copy) {}
+  private record Part(int offset, int size, Source source) {}
+
+  private interface Source {
+    byte[] copy(int fromByte, int toByte);
+  }
 
   private final int rows;
   private final List<Node> nodes = new ArrayList<>();
@@ -35,15 +42,21 @@ public final class Body {
   }
 
   void addBuffer(byte[] bytes, int count) {
-    add(count, target -> target.put(bytes, 0, count));
+    add(count, (from, to) -> Arrays.copyOfRange(bytes, from, to));
   }
 
   void addBuffer(int[] values, int count) {
-    add(4 * count, target -> target.asIntBuffer().put(values, 0, count));
+    add(
+        4 * count,
+        (from, to) -> {
+          ByteBuffer piece = ByteBuffer.allocate(to - from).order(ByteOrder.LITTLE_ENDIAN);
+          piece.asIntBuffer().put(values, from / 4, (to - from) / 4);
+          return piece.array();
+        });
   }
 
-  private void add(int bytes, Consumer<ByteBuffer> copy) {
-    parts.add(new Part(size, bytes, copy));
+  private void add(int bytes, Source source) {
+    parts.add(new Part(size, bytes, source));
     size += (bytes + 7) & ~7;
   }
 
@@ -69,11 +82,15 @@ public final class Body {
     return Schemas.finishMessage(builder, MessageHeader.RecordBatch, batch, size);
   }
 
-  /** Fills {@link #size} zeroed bytes of the target. */
-  public void copyTo(byte[] target, int offset) {
-    ByteBuffer buffer = ByteBuffer.wrap(target).order(ByteOrder.LITTLE_ENDIAN);
+  /** Copies the body's {@link #size} bytes, in pieces. */
+  public void copyTo(List<byte[]> pieces) {
     for (Part part : parts) {
-      part.copy().accept(buffer.position(offset + part.offset()));
+      for (int from = 0; from < part.size(); from += PIECE_BYTES) {
+        pieces.add(part.source().copy(from, Math.min(from + PIECE_BYTES, part.size())));
+      }
+      if (part.size() % 8 != 0) {
+        pieces.add(new byte[8 - part.size() % 8]);
+      }
     }
   }
 }

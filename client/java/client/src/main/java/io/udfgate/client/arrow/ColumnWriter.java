@@ -158,11 +158,16 @@ public final class ColumnWriter {
 
   private static boolean isAscii(byte[] bytes, int from, int to) {
     long seen = 0;
-    for (; from + Long.BYTES <= to; from += Long.BYTES) {
-      seen |= (long) LONG.get(bytes, from);
+    int lastWord = to - Long.BYTES;
+    if (lastWord < from) {
+      for (; from < to; from++) {
+        seen |= bytes[from];
+      }
+      return seen >= 0;
     }
-    for (; from < to; from++) {
-      seen |= bytes[from];
+    // The last word overlaps the one before, which spares a loop over single bytes.
+    for (seen = (long) LONG.get(bytes, lastWord); from < lastWord; from += Long.BYTES) {
+      seen |= (long) LONG.get(bytes, from);
     }
     return (seen & 0x8080808080808080L) == 0;
   }

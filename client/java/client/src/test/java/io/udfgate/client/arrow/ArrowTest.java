@@ -1,5 +1,6 @@
 package io.udfgate.client.arrow;
 
+import static io.udfgate.client.arrow.Bodies.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -62,15 +63,31 @@ class ArrowTest {
   void aByteThatIsNotUtf8IsRefusedWhereverItLies() {
     ColumnWriter column =
         new BatchWriter(List.of(new Field("c", ColumnType.of(Kind.STRING)))).columns()[0];
-    for (int bad = 0; bad < 24; bad++) {
+    for (int n = 0; n < 21 * 24; n++) {
+      int size = n / 24;
+      int bad = n % 24;
       byte[] bytes = new byte[24];
       bytes[bad] = (byte) 0xE9;
-      if (bad < 2 || bad >= 22) {
-        column.writeUtf8(bytes, 2, 20);
+      if (bad < 2 || bad >= 2 + size) {
+        column.writeUtf8(bytes, 2, size);
       } else {
-        assertThatThrownBy(() -> column.writeUtf8(bytes, 2, 20)).hasMessageContaining("not UTF-8");
+        assertThatThrownBy(() -> column.writeUtf8(bytes, 2, size))
+            .hasMessageContaining("not UTF-8");
       }
     }
+  }
+
+  @Test
+  void buffersThatLeaveInSeveralPiecesArriveWhole() throws Exception {
+    random = new Random(1);
+    Field field = new Field("c", ColumnType.of(Kind.STRING));
+    BatchWriter writer = new BatchWriter(List.of(field));
+    List<Object> values = new ArrayList<>();
+    while (values.size() < 150_001) {
+      values.add(write(writer.columns()[0], true));
+      writer.endRow();
+    }
+    assertRoundTrip(field, writer.body(), values);
   }
 
   @Test
@@ -301,11 +318,5 @@ class ArrowTest {
 
   private static Message message(byte[] bytes) {
     return Message.getRootAsMessage(ByteBuffer.wrap(bytes));
-  }
-
-  private static byte[] bytes(Body body) {
-    byte[] bytes = new byte[body.size()];
-    body.copyTo(bytes, 0);
-    return bytes;
   }
 }

@@ -1,5 +1,6 @@
 package io.udfgate.flink.sql;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.apache.flink.api.common.RuntimeExecutionMode.STREAMING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,7 +12,9 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.table.api.DataTypes;
@@ -75,6 +78,40 @@ class FailureTest {
     sql.failure("SELECT py_upper(text) FROM raw_text").contains("not UTF-8");
     assertThat(sql.set("udfgate.on-error", "null").query("SELECT py_upper(text) FROM raw_text"))
         .containsExactly("A", "null");
+  }
+
+  @Test
+  void amongManyRowsEachCallsFailuresStayWithTheirRows() {
+    var random = new Random(1);
+    List<Row> rows = new ArrayList<>();
+    List<String> expected = new ArrayList<>();
+    for (long id = 0; id < 20_000; id++) {
+      // Failures come in bursts, so that the good rows between them make runs of all lengths.
+      int odds = id / 2000 % 2 == 0 ? 3 : 1500;
+      long heads = random.nextInt(odds);
+      boolean isText = random.nextInt(odds) > 0;
+      rows.add(Row.of(id, heads, isText ? ("r" + id).getBytes(UTF_8) : new byte[] {(byte) 0xFF}));
+      expected.add(
+          "%d, %s, %s, %s"
+              .formatted(
+                  id,
+                  heads == 0 ? null : id / heads,
+                  isText ? "R" + id : null,
+                  heads == 0 ? null : id / heads + 2));
+    }
+    DataType type =
+        DataTypes.ROW(
+            DataTypes.FIELD("id", DataTypes.BIGINT()),
+            DataTypes.FIELD("heads", DataTypes.BIGINT()),
+            DataTypes.FIELD("text", DataTypes.STRING().bridgedTo(byte[].class)));
+    assertThat(
+            Sql.streaming()
+                .set("udfgate.on-error", "null")
+                .python("per_head", "py_upper", "add_up")
+                .view("mixed", type, rows)
+                .query(
+                    "SELECT id, per_head(id, heads), py_upper(text), add_up(add_up(per_head(id, heads))) FROM mixed"))
+        .isEqualTo(expected);
   }
 
   @Test
