@@ -57,8 +57,9 @@ ROW_WISE = (*BUNDLES, THREAD_MODE)
 # In a long job PyFlink is a fifth faster with large bundles, which a short trial can miss.
 LARGE_BUNDLES = BUNDLES[1]
 VECTORIZED = (f"{LARGE_BUNDLES} {PANDAS_BATCHES}",)
-# On busy cores the JVM takes a quarter of a minute to finish compiling, which a thin margin shows.
-SHORT, LONG = 6, 36
+# On busy cores the JVM compiles for a quarter of a minute, which a thin margin shows. At JSON's
+# rates it takes a whole minute, on both sides, to do that and to touch all its heap.
+SHORT, LONG, LONGEST = 6, 36, 120
 CASES = {
     "integer": Case(
         "Integer", Runs("integer", 45_000_000), Runs("integer", 4_500_000, ROW_WISE), 4, SHORT
@@ -79,7 +80,7 @@ CASES = {
         Runs("json", 4_500_000),
         Runs("json", 2_400_000, (LARGE_BUNDLES, THREAD_MODE)),
         1.8,
-        LONG,
+        LONGEST,
     ),
     # PyFlink runs aggregates in process mode only, and a window function as an updating GROUP BY.
     "window": Case(
