@@ -59,7 +59,7 @@ LARGE_BUNDLES = BUNDLES[1]
 VECTORIZED = (f"{LARGE_BUNDLES} {PANDAS_BATCHES}",)
 # On busy cores the JVM compiles for a quarter of a minute, which a thin margin shows. At JSON's
 # rates it takes a whole minute, on both sides, to do that and to touch all its heap.
-SHORT, LONG, LONGEST = 6, 36, 120
+SHORT, LONG, LONGEST = 6, 36, 150
 CASES = {
     "integer": Case(
         "Integer", Runs("integer", 45_000_000), Runs("integer", 4_500_000, ROW_WISE), 4, SHORT
