@@ -27,6 +27,7 @@ final class BatchPolicy {
   // A batch waits up to fillNanos to reach a multiple of this many rows.
   private final int unit;
   private final long fillNanos;
+  private final long bundleNanos;
   private final long maxGatherNanos;
   private final long maxBytes;
   private final int minRows;
@@ -37,6 +38,7 @@ final class BatchPolicy {
   /** Batches fill to a multiple of {@code arrowBatchSize}, unless that is zero. */
   BatchPolicy(Batching batching, int arrowBatchSize) {
     int size = batching.size() > 0 ? batching.size() : MAX_ROW_LIMIT;
+    bundleNanos = batching.time() == null ? Long.MAX_VALUE : batching.time().toNanos();
     if (arrowBatchSize > 0) {
       unit = batching.size() > 0 ? Math.min(arrowBatchSize, size) : arrowBatchSize;
       fillNanos = batching.time() == null ? DEFAULT_FILL_NANOS : batching.time().toNanos();
@@ -75,7 +77,7 @@ final class BatchPolicy {
     }
     long gather =
         batchesInFlight < ENOUGH_IN_FLIGHT ? gatherNanos : BUSY_GATHER_FACTOR * gatherNanos;
-    return unit > 1 ? Math.min(gather, fillNanos) : gather;
+    return Math.min(gather, bundleNanos);
   }
 
   void sent(int rows) {

@@ -67,6 +67,14 @@ class BatchPolicyTest {
   }
 
   @Test
+  void theBundleTimeBoundsGatheringWhereEveryRowFillsAnArrowBatch() {
+    Duration time = Duration.ofMillis(2);
+    BatchPolicy policy = new BatchPolicy(new Batching(500, time), 1);
+    policy.sent(500);
+    assertThat(policy.waitNanos(7, 3)).isEqualTo(time.toNanos());
+  }
+
+  @Test
   void bundleSettingsBoundSizeAndWait() {
     var bundle = new Batching(500, Duration.ofMillis(20));
     for (int arrowBatchSize : new int[] {0, 1000}) {
